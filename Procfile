@@ -1,0 +1,2 @@
+web: python -P -m app
+worker: python -P -m workers.ingest

@@ -1,0 +1,54 @@
+"""Mobile and game events: each is validated as a message of its own, and a read's worth is stored together."""
+
+import logging
+from collections import defaultdict
+
+import dramatiq
+
+from actors import services
+from core.errors import Unavailable
+from core.intake.model import Ingestion, Judged, Protocol, Verdict
+from core.intake.store import OUR_FAULT, EventStore
+from core.mobile import rules as mobile_rules
+from core.mobile.protocol import MOBILE
+from core.queue.bundle import Answer, Settled
+from core.queue.names import INGEST_QUEUE
+
+log = logging.getLogger("ackord.events")
+
+_PROTOCOLS = {protocol.name: protocol for protocol in [MOBILE]}
+
+
+@dramatiq.actor(queue_name=INGEST_QUEUE)
+def validate_event(ingestion: Ingestion, event: bytes) -> Verdict:
+    return mobile_rules.judge(ingestion, event, services.catalogs.known)
+
+
+@dramatiq.actor(queue_name=INGEST_QUEUE)
+def store_events(bundles: list[Settled]) -> list[Answer]:
+    groups: dict[str, dict[int, Judged]] = defaultdict(dict)
+    for position, (ingestion, items, results) in enumerate(bundles):
+        protocol = _PROTOCOLS[ingestion["protocol"]]
+        verdicts = [result or _crashed(protocol, ingestion, item) for item, result in zip(items, results, strict=True)]
+        groups[protocol.name][position] = Judged(ingestion, verdicts)
+
+    answers: list[Answer] = [None] * len(bundles)
+    for name, group in groups.items():
+        protocol = _PROTOCOLS[name]
+        try:
+            committed = EventStore(services, protocol).commit(list(group.values()))
+        except Unavailable:
+            log.warning("Could not commit %d batches.", len(group), exc_info=True)
+            continue
+        for (position, judged), outcomes in zip(group.items(), committed, strict=True):
+            answers[position] = protocol.answer(*judged, outcomes)
+    return answers
+
+
+def _crashed(protocol: Protocol, ingestion: Ingestion, item: bytes) -> Verdict:
+    try:
+        verdict = protocol.identify(ingestion, item)
+    except Exception:
+        verdict = Verdict(actor_id=ingestion["actor_id"])
+    verdict.rejection = OUR_FAULT
+    return verdict

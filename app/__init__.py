@@ -1,0 +1,1 @@
+"""The Flask front end: it parses, delegates and responds."""

@@ -1,0 +1,19 @@
+from flask import Blueprint
+
+from app.requests import current_services
+from core.queue.bundle import Bundle
+from core.queue.names import INGEST_QUEUE, PING
+
+routes = Blueprint("health", __name__)
+
+
+@routes.get("/healthz")
+def alive() -> dict[str, str]:
+    return {"status": "alive"}
+
+
+@routes.get("/readyz")
+def ready() -> dict[str, str]:
+    """Takes the road that a batch takes: through Redis to a worker, which asks PostgreSQL."""
+    current_services().caller.call(INGEST_QUEUE, Bundle("", PING, None, []))
+    return {"status": "ready"}

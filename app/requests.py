@@ -1,0 +1,70 @@
+"""Reads a request's token and body, within limits of size and time."""
+
+import gzip
+import io
+import zlib
+
+import gevent
+from flask import Request, Response, current_app
+from werkzeug.exceptions import ClientDisconnected
+
+from ackord.contract.codes import RequestCode
+from core.errors import Refused, Unavailable
+from core.identity.tokens import unauthenticated
+from core.services import Services
+
+_LOOKUP_SECONDS = 5
+
+
+def current_services() -> Services:
+    services: Services = current_app.extensions["ackord"]
+    return services
+
+
+def json_response(body: bytes, status: int = 200) -> Response:
+    return Response(body, status, content_type="application/json")
+
+
+def bearer_token(request: Request) -> str:
+    scheme, _, token = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise unauthenticated("The request has no `Authorization: Bearer` token.")
+    return str(token.strip())
+
+
+def promptly() -> gevent.Timeout:
+    """Bounds a lookup, for a server that has frozen without closing its connections."""
+    return gevent.Timeout(_LOOKUP_SECONDS, Unavailable("A server that we depend on does not answer."))
+
+
+def read_body(request: Request, max_bytes: int, timeout: float) -> bytes:
+    too_large = Refused(RequestCode.REQUEST_TOO_LARGE, f"The body is over {max_bytes} bytes.")
+    cut_off = Unavailable("The body did not arrive whole and in time.")
+    declared = request.content_length
+    if declared is not None and declared > max_bytes:
+        raise too_large
+    try:
+        with gevent.Timeout(timeout, cut_off):
+            body = request.stream.read(max_bytes + 1)
+    except (OSError, ClientDisconnected):
+        raise cut_off from None
+    if declared is not None and len(body) < declared:
+        raise cut_off
+    if len(body) <= max_bytes:
+        body = _decompressed(body, request.environ.get("HTTP_CONTENT_ENCODING", ""), max_bytes + 1)
+    if len(body) > max_bytes:
+        raise too_large
+    return body
+
+
+def _decompressed(body: bytes, encoding: str, most: int) -> bytes:
+    match encoding.strip().lower():
+        # Some clients put their charset here.
+        case "" | "identity" | "utf-8":
+            return body
+        case "gzip" | "x-gzip":
+            try:
+                return gzip.GzipFile(fileobj=io.BytesIO(body)).read(most)
+            except (OSError, EOFError, zlib.error):
+                raise Refused(RequestCode.MALFORMED_REQUEST, "The body is not valid gzip.") from None
+    raise Refused(RequestCode.MALFORMED_REQUEST, "Content-Encoding must be gzip, or absent.")

@@ -1,0 +1,76 @@
+"""`ackord dev`: the whole stack on one machine."""
+
+import json
+import logging
+import signal
+import time
+import uuid
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from ackord.contract.routes import MOBILE_EVENTS
+from cli.local.stack import Stack
+from core.identity.principal import USER
+from core.identity.tokens import Tokens
+from core.schemas import format_time
+from core.settings import Settings, home_folder
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_RESTART_SECONDS = 1
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True, help="For HTTP.")
+def dev(port: int) -> None:
+    """Run private servers and the Procfile on loopback, until Ctrl-C."""
+    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, _interrupt)
+    stack = Stack(home_folder(), port)
+    with suppress(KeyboardInterrupt), stack.running():
+        click.echo(_welcome(stack))
+        while True:
+            time.sleep(_RESTART_SECONDS)
+            for child in stack.children.values():
+                if not child.running:
+                    click.echo(f"{child.name} ended; starting it again.")
+                    child.start()
+
+
+def _interrupt(*_: object) -> None:
+    # A second Ctrl-C must not cut the shutdown short and leave servers behind.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _welcome(stack: Stack) -> str:
+    token = Tokens(Settings(stack.home.path)).issue(USER, "user-1", timedelta(days=30))
+    now = format_time(datetime.now(UTC))
+    event = {
+        "event_id": str(uuid.uuid4()),
+        "event_type": "game.selected",
+        "schema_version": 1,
+        "occurred_at": now,
+        "timezone_offset_minutes": 0,
+        "application_session_id": str(uuid.uuid4()),
+        "client_sequence": 0,
+        "actor": {"type": USER, "id": "user-1"},
+        "context": {"app_version": "1.0.0", "platform": "android", "game_id": "tile-match"},
+        "consent": {"analytics_allowed": True, "policy_version": "2026-09"},
+        "payload": {"source": "home"},
+    }
+    batch = {"batch_id": str(uuid.uuid4()), "application_id": "consumer-app", "sent_at": now, "events": [event]}
+    return f"""
+Ackord is ready at {stack.url}
+Its settings are in {stack.home.path / "env"}. Ctrl-C stops it; the data stays.
+
+Store an event. Send it again, and it is a duplicate:
+
+curl {stack.url}{MOBILE_EVENTS[USER]} \\
+  -H 'Authorization: Bearer {token}' \\
+  -H 'Content-Type: application/json' \\
+  -d '{json.dumps(batch)}'
+"""

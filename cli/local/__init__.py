@@ -1,0 +1,1 @@
+"""The local stack behind `ackord dev` and the tests."""

@@ -1,0 +1,1 @@
+"""Rules, storage and transport, with no knowledge of Flask or of the command line."""

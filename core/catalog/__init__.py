@@ -1,0 +1,1 @@
+"""Applications and event types, as data."""

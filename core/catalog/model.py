@@ -1,0 +1,77 @@
+"""A catalog, ready to judge by."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from typing import Any, Self
+
+from ruamel.yaml import YAML
+
+from core.schemas import Json, Schema
+
+BUILT_IN_VERSION = 0
+
+
+@dataclass(frozen=True)
+class EventType:
+    name: str
+    applications: frozenset[str]
+    needs_consent: bool
+    requires: tuple[str, ...]
+    payload: Schema
+    number: int | None
+    description: str
+
+
+@dataclass(frozen=True)
+class Catalog:
+    version: int
+    source: str
+    principals: dict[str, str]
+    types: dict[str, EventType]
+
+    @classmethod
+    def parse(cls, source: str, version: int = BUILT_IN_VERSION) -> Self:
+        document = YAML(typ="safe").load(source)
+        principals = {name: application["principal"] for name, application in document["applications"].items()}
+        types = {
+            name: EventType(
+                name=name,
+                applications=frozenset(entry["applications"]),
+                needs_consent=entry.get("needs_consent", any(principals[a] == "user" for a in entry["applications"])),
+                requires=tuple(entry.get("requires", ())),
+                payload=Schema(closed({"type": "object"} | entry.get("payload", {}))),
+                number=entry.get("number"),
+                description=entry.get("description", ""),
+            )
+            for name, entry in document["events"].items()
+        }
+        return cls(version, source, principals, types)
+
+    @classmethod
+    def built_in(cls) -> Self:
+        return cls.parse(files("core.catalog").joinpath("tranche1.yaml").read_text("utf-8"))
+
+    @cached_property
+    def numbered(self) -> dict[tuple[str, int], EventType]:
+        """Game types, by application and number."""
+        return {
+            (application, kind.number): kind
+            for kind in self.types.values()
+            if kind.number is not None
+            for application in kind.applications
+        }
+
+
+def closed(schema: Any) -> Any:
+    """An object takes only the fields that it declares, unless it says otherwise."""
+    if not isinstance(schema, dict):
+        return schema
+    result: Json = dict(schema)
+    if "properties" in schema or "object" in schema.get("type", ()):
+        result.setdefault("additionalProperties", False)
+    for keyword in result.keys() & {"properties", "$defs"}:
+        result[keyword] = {name: closed(child) for name, child in result[keyword].items()}
+    for keyword in result.keys() & {"items", "additionalProperties"}:
+        result[keyword] = closed(result[keyword])
+    return result

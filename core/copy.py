@@ -1,0 +1,45 @@
+"""Binary COPY, and keeping one bad row from failing the rows that travel with it."""
+
+import logging
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import psycopg
+
+from core.database import Connection
+
+log = logging.getLogger("ackord.store")
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def copy_rows(connection: Connection, table: str, columns: dict[str, str], rows: Iterable[tuple[Any, ...]]) -> None:
+    """A column of type "bytea" takes bytes that are already in the binary form of the table's own type."""
+    statement = f"COPY analytics_intake.{table} ({', '.join(columns)}) FROM STDIN (FORMAT binary)"
+    with connection.cursor().copy(statement) as copy:
+        copy.set_types(list(columns.values()))
+        write = copy.write_row
+        for row in rows:
+            write(row)
+
+
+def is_refusal(error: psycopg.Error) -> bool:
+    """Whether PostgreSQL objects to the data, and not to the moment."""
+    about_data = error.sqlstate is None or error.sqlstate[:2] in ("22", "23", "54", "P0")
+    lost = isinstance(error, psycopg.OperationalError) and error.sqlstate is None
+    return about_data and not lost
+
+
+def in_halves(items: list[T], attempt: Callable[[list[T]], list[R]], alone: Callable[[T], R]) -> list[R]:
+    """One result for each item. A refused list is halved until each item at fault is `alone`."""
+    try:
+        return attempt(items)
+    except psycopg.Error as error:
+        if not is_refusal(error):
+            raise
+        if len(items) == 1:
+            log.exception("PostgreSQL refused a row.")
+            return [alone(items[0])]
+    middle = len(items) // 2
+    return in_halves(items[:middle], attempt, alone) + in_halves(items[middle:], attempt, alone)

@@ -1,0 +1,107 @@
+"""Connections to PostgreSQL. Nothing relies on session state, so a transaction pooler may sit in between."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.abc import Params, QueryNoTemplate
+from psycopg.conninfo import conninfo_to_dict
+from psycopg_pool import ConnectionPool
+
+from core.errors import Unavailable
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+_DEFAULTS = {
+    "application_name": "ackord",
+    "client_encoding": "UTF8",
+    "connect_timeout": 3,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 15_000,
+}
+_WAIT_SECONDS = 2
+
+
+class Lock(IntEnum):
+    """Transaction-level advisory locks."""
+
+    MIGRATIONS = 0x41434B_01
+    # Every intake transaction shares it. Erasure and a catalog push take it alone, and so win any race.
+    INTAKE = 0x41434B_02
+
+
+class Database:
+    def __init__(self, url: str, *, max_connections: int = 4) -> None:
+        self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
+            kwargs=self._options | {"autocommit": True, "prepare_threshold": None},
+            min_size=0,
+            max_size=max_connections,
+            num_workers=1,
+            open=False,
+            timeout=_WAIT_SECONDS,
+            # Left alone, the pool backs off for minutes, and service would resume long after PostgreSQL did.
+            reconnect_timeout=0.5,
+            check=self._check,
+        )
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        if self._pool.closed:
+            self._pool.open()
+        try:
+            with self._pool.connection() as connection:
+                # Intake reads what was committed while it waited for a lock, whatever the server's default.
+                connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+                yield connection
+        except (errors.UndefinedTable, errors.InvalidSchemaName) as error:
+            raise Unavailable("The database is not up to date. Run `ackord migrate`.") from error
+        except errors.ProgramLimitExceeded:
+            raise  # about one row, though the driver files it under operational errors
+        except (psycopg.OperationalError, errors.ReadOnlySqlTransaction) as error:
+            raise Unavailable("PostgreSQL is not available.") from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self.connection() as connection, connection.transaction():
+            yield connection
+
+    def rows(self, query: QueryNoTemplate, params: Params | None = None) -> list[tuple[Any, ...]]:
+        with self.connection() as connection:
+            cursor = connection.execute(query, params)
+            return cursor.fetchall() if cursor.description else []
+
+    def value(self, query: QueryNoTemplate, params: Params | None = None) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(query, params)
+        return rows[0][0] if rows else None
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _check(self, connection: Connection) -> None:
+        try:
+            connection.execute("")
+        except psycopg.OperationalError:
+            self._pool.drain()  # the server went away, so the other idle connections are dead too
+            raise
+
+
+def take_lock(connection: Connection, lock: Lock) -> None:
+    connection.execute("SELECT pg_advisory_xact_lock(%s)", [int(lock)])
+
+
+def begin_intake(connection: Connection, timeout_seconds: float) -> None:
+    """Makes this transaction's commit durable, whatever the server's default, and bounds its waits."""
+    connection.execute(
+        """SELECT set_config('synchronous_commit',
+                      replace(replace(current_setting('synchronous_commit'), 'off', 'on'), 'local', 'on'), true),
+                  set_config('statement_timeout', %(timeout)s, true),
+                  set_config('idle_in_transaction_session_timeout', %(timeout)s, true),
+                  pg_advisory_xact_lock_shared(%(lock)s)""",
+        {"timeout": str(int(timeout_seconds * 1000)), "lock": int(Lock.INTAKE)},
+    )

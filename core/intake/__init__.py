@@ -1,0 +1,1 @@
+"""What mobile and game events share: verdicts, and committing them exactly once."""

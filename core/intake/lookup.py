@@ -1,0 +1,85 @@
+"""Reads what the database already knows about a group of ingestions."""
+
+from collections.abc import Iterable
+
+from ackord.contract.codes import Code, Rejection
+from core.database import Connection
+from core.intake.model import Judged, Outcome, Protocol, Stored
+from core.intake.settle import Facts
+from core.keys import Keyring
+
+
+def look_up(
+    connection: Connection, protocol: Protocol, group: list[Judged], keys: Keyring
+) -> tuple[Facts, dict[bytes, list[Outcome]]]:
+    """Returns the facts, and the first outcomes of those ingestions that were committed before."""
+    facts = Facts(keys.hashes)
+    actors = {
+        subject: (judged.ingestion["actor_type"], actor_id)
+        for judged in group
+        for actor_id in {verdict.actor_id for verdict in judged.verdicts}
+        if actor_id is not None
+        for subject in facts.subjects(judged.ingestion["actor_type"], actor_id)
+    }
+    # One statement, so one snapshot: an id that is being retired shows in one table or the other.
+    rows = connection.execute(
+        f"""SELECT 'stored', uuid_send(event_id), actor_type, actor_id, NULL::bytea, NULL::timestamptz
+            FROM analytics_intake.{protocol.name}_events WHERE event_id = ANY(%(events)s::uuid[])
+            UNION ALL
+            SELECT 'retired', uuid_send(event_id), NULL, NULL, subject, NULL
+            FROM analytics_intake.retired_events WHERE event_id = ANY(%(events)s::uuid[])
+            UNION ALL
+            SELECT 'erased', subject, NULL, NULL, NULL, erased_at
+            FROM analytics_intake.erasures WHERE subject = ANY(%(subjects)s::bytea[])
+            UNION ALL
+            SELECT 'ingested', uuid_send(ingestion_id), NULL, NULL, NULL, NULL
+            FROM analytics_intake.{protocol.name}_event_batches WHERE ingestion_id = ANY(%(ingestions)s::uuid[])""",
+        {
+            "events": _uuid_array(v.event_id for judged in group for v in judged.verdicts if v.event_id),
+            "subjects": list(actors),
+            "ingestions": _uuid_array(judged.ingestion["ingestion_id"] for judged in group),
+        },
+        binary=True,
+    ).fetchall()
+    committed = {}
+    for kind, key, actor_type, actor_id, subject, erased_at in rows:
+        if kind == "erased":
+            facts.erased_until[actors[key]] = max(erased_at, facts.erased_until.get(actors[key]) or erased_at)
+        elif kind == "ingested":
+            committed[key] = _first_outcomes(connection, protocol, key)
+        else:
+            facts.owners[key] = subject or (actor_type, actor_id)
+    if facts.erased_until:
+        _add_erased_sessions(connection, facts, group, keys)
+    return facts, committed
+
+
+def _uuid_array(ids: Iterable[bytes]) -> str:
+    return f"{{{','.join(map(bytes.hex, ids))}}}"
+
+
+def _first_outcomes(connection: Connection, protocol: Protocol, ingestion_id: bytes) -> list[Outcome]:
+    rows = connection.execute(
+        f"""SELECT submitted_count, duplicate_indexes, event_index, code, message
+            FROM analytics_intake.{protocol.name}_event_batches
+            LEFT JOIN analytics_intake.{protocol.name}_event_rejections USING (ingestion_id)
+            WHERE ingestion_id = %s::uuid""",
+        [ingestion_id.hex()],
+    ).fetchall()
+    submitted, duplicates = rows[0][:2]
+    special: dict[int, Outcome] = dict.fromkeys(duplicates, Stored.DUPLICATE)
+    special |= {index: Rejection(Code(code), message) for *_, index, code, message in rows if code}
+    return [special.get(index, Stored.NEW) for index in range(submitted)]
+
+
+def _add_erased_sessions(connection: Connection, facts: Facts, group: list[Judged], keys: Keyring) -> None:
+    sessions = {
+        session: (actor, verdict.session_id)
+        for judged in group
+        for verdict in judged.verdicts
+        if (actor := (judged.ingestion["actor_type"], verdict.actor_id or "")) in facts.erased_until
+        if verdict.session_id
+        for session in keys.hashes(*actor, verdict.session_id)
+    }
+    query = "SELECT session FROM analytics_intake.erased_sessions WHERE session = ANY(%s::bytea[])"
+    facts.erased_sessions = {sessions[session] for (session,) in connection.execute(query, [list(sessions)])}

@@ -1,0 +1,97 @@
+"""Commits whole ingestions: their events, rejections and counters, in one transaction."""
+
+import logging
+from contextlib import nullcontext, suppress
+from operator import itemgetter
+
+import psycopg
+from psycopg.errors import UniqueViolation
+
+from ackord.contract.codes import Code, Rejection
+from core.copy import copy_rows, in_halves
+from core.database import Connection, begin_intake
+from core.errors import Unavailable
+from core.intake.lookup import look_up
+from core.intake.model import Judged, Outcome, Protocol, Stored, Verdict
+from core.intake.rows import BATCH_COLUMNS, REJECTION_COLUMNS, Row, record
+from core.intake.settle import settle
+from core.queue.consumer import RunAgain
+from core.services import Services
+
+log = logging.getLogger("ackord.store")
+
+OUR_FAULT = Rejection(Code.TEMPORARILY_UNAVAILABLE, "the event could not be handled; send it again later")
+
+# A lost race means that another worker has committed, so each attempt has less left to fight over.
+_RACES = 20
+
+
+class EventStore:
+    def __init__(self, services: Services, protocol: Protocol) -> None:
+        self._services, self._protocol = services, protocol
+
+    def commit(self, group: list[Judged]) -> list[list[Outcome]]:
+        """Returns after the commit. An ingestion that was committed before gets its first outcomes again."""
+        return in_halves(group, self._commit, self._commit_what_fits)
+
+    def _commit(self, group: list[Judged]) -> list[list[Outcome]]:
+        for _ in range(_RACES):
+            try:
+                with self._services.database.transaction() as connection:
+                    return self._write(connection, group)
+            except UniqueViolation:
+                continue
+        raise Unavailable("Other workers kept storing the same events first.")
+
+    def _write(self, connection: Connection, group: list[Judged]) -> list[list[Outcome]]:
+        services, protocol = self._services, self._protocol
+        begin_intake(connection, services.settings.reply_timeout)
+        version = services.catalogs.read(connection).version
+        if not {verdict.catalog_version for judged in group for verdict in judged.verdicts} <= {version, None}:
+            raise RunAgain
+        facts, outcomes_of = look_up(connection, protocol, group, services.settings.hash_keys)
+
+        events: list[Row] = []
+        batches: list[Row] = []
+        rejections: list[Row] = []
+        for judged in group:
+            if (ingestion_id := judged.ingestion["ingestion_id"]) in outcomes_of:
+                continue
+            outcomes = outcomes_of[ingestion_id] = settle(judged, facts, protocol.repeat_in_batch)
+            events += [v.row for v, o in zip(judged.verdicts, outcomes, strict=True) if v.row and o is Stored.NEW]
+            batch, rejected = record(judged, outcomes, facts)
+            batches.append(batch)
+            rejections += rejected
+
+        # Every worker writes in key order, so two that hold the same ids cannot deadlock.
+        for table, columns, rows in (
+            ("events", protocol.columns, events),
+            ("event_batches", BATCH_COLUMNS, batches),
+            ("event_rejections", REJECTION_COLUMNS, rejections),
+        ):
+            if rows:
+                copy_rows(connection, f"{protocol.name}_{table}", columns, sorted(rows, key=itemgetter(0)))
+        return [outcomes_of[judged.ingestion["ingestion_id"]] for judged in group]
+
+    def _commit_what_fits(self, judged: Judged) -> list[Outcome]:
+        def refuse(verdict: Verdict) -> None:
+            verdict.row, verdict.rejection = None, OUR_FAULT
+
+        in_halves([verdict for verdict in judged.verdicts if verdict.row], self._rehearse, refuse)
+        try:
+            return self._commit([judged])[0]
+        except psycopg.Error:
+            log.exception("PostgreSQL refused an ingestion.")
+            return [OUR_FAULT] * len(judged.verdicts)
+
+    def _rehearse(self, verdicts: list[Verdict]) -> list[None]:
+        """Raises if PostgreSQL would refuse one of these rows. Stores nothing."""
+        with (
+            suppress(UniqueViolation) if len(verdicts) == 1 else nullcontext(),  # a repeat is no refusal
+            self._services.database.connection() as connection,
+            connection.transaction(force_rollback=True),
+        ):
+            begin_intake(connection, self._services.settings.reply_timeout)
+            rows = sorted((verdict.row for verdict in verdicts if verdict.row), key=itemgetter(0))
+            copy_rows(connection, f"{self._protocol.name}_events", self._protocol.columns, rows)
+        return [None] * len(verdicts)

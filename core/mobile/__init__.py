@@ -1,0 +1,1 @@
+"""The mobile protocol: its envelope, its rules and its answer."""

@@ -1,0 +1,33 @@
+"""How each process of the Procfile starts and stops."""
+
+import gc
+import signal
+import sys
+import threading
+
+from core.errors import BadSetting
+from core.logs import configure_logs
+from core.settings import Settings
+
+
+def start_process(name: str) -> Settings:
+    settings = Settings()
+    try:
+        settings.check()
+    except BadSetting as error:
+        sys.exit(str(error))
+    configure_logs(name, settings)
+    return settings
+
+
+def calm_the_collector() -> None:
+    """Call once start-up is done. Events make many short-lived objects and hardly any cycles."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+def stop_signal() -> threading.Event:
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    return stopping

@@ -1,0 +1,1 @@
+"""Dramatiq on Redis Streams: a message for each event, with the transport and the commit shared."""

@@ -1,0 +1,106 @@
+"""A Dramatiq broker on Redis Streams.
+
+Redis is only a road. Devices keep each event until it is acknowledged, so Redis may lose everything at any time.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dramatiq
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from core.errors import Unavailable
+from core.keys import Keyring
+from core.queue.bundle import Bundle, pack
+from core.queue.consumer import KeepResult, StreamConsumer
+
+# A worker that has not been heard from for this long counts as gone.
+_SILENCE_MS = 3000
+
+_NOW = "local time = redis.call('TIME'); local now = time[1] * 1000 + math.floor(time[2] / 1000)\n"
+_ENQUEUE = f"""{_NOW}
+    if redis.call('ZCOUNT', KEYS[2], now - {_SILENCE_MS}, '+inf') == 0 then return 'no worker' end
+    if redis.call('XLEN', KEYS[1]) >= tonumber(ARGV[1]) then return 'full' end
+    redis.call('XADD', KEYS[1], '*', 'v1', ARGV[2])"""
+_BEAT = f"""{_NOW}
+    redis.call('ZADD', KEYS[1], now, ARGV[1])
+    redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - {_SILENCE_MS})"""
+_LIVE_WORKERS = f"{_NOW} return redis.call('ZRANGEBYSCORE', KEYS[1], now - {_SILENCE_MS}, '+inf')"
+
+
+def connect_redis(url: str) -> redis.Redis:
+    pool = redis.BlockingConnectionPool.from_url(
+        url,
+        protocol=2,
+        max_connections=64,
+        timeout=2,
+        socket_timeout=2,
+        socket_connect_timeout=1,
+        # Once, for a pooled connection that a restart has cut. All that we send is safe to repeat.
+        retry=Retry(NoBackoff(), 1, (redis.ConnectionError,)),
+    )
+    return redis.Redis.from_pool(pool)
+
+
+@contextmanager
+def reaching_redis() -> Iterator[None]:
+    try:
+        yield
+    except redis.RedisError as error:
+        raise Unavailable("Redis is not available.") from error
+
+
+class StreamBroker(dramatiq.Broker):
+    def __init__(self, client: redis.Redis, keys: Keyring, *, max_backlog: int) -> None:
+        # No retries and no dead letters: the device is what retries, and a dead letter would keep a rejected value.
+        super().__init__(middleware=[KeepResult()])
+        self.client, self.keys, self.max_backlog = client, keys, max_backlog
+        self._enqueue = client.register_script(_ENQUEUE)
+        self._beat = client.register_script(_BEAT)
+        self._live_workers = client.register_script(_LIVE_WORKERS)
+
+    def declare_queue(self, queue_name: str) -> None:
+        if queue_name not in self.queues:
+            self.emit_before("declare_queue", queue_name)
+            self.queues[queue_name] = stream_key(queue_name)
+            self.emit_after("declare_queue", queue_name)
+
+    def enqueue(self, message: dramatiq.Message[Any], *, delay: int | None = None) -> dramatiq.Message[Any]:
+        """For `actor.send()`: a bundle of one, that nobody waits for."""
+        if delay is not None or message.args or message.kwargs:
+            raise ValueError("Only bundles carry arguments, and nothing is delayed.")
+        self.enqueue_bundle(message.queue_name, Bundle("", message.actor_name, None, []))
+        return message
+
+    def enqueue_bundle(self, queue_name: str, bundle: Bundle) -> None:
+        sealed = self.keys.seal(pack(bundle))
+        with reaching_redis():
+            refusal = self._enqueue([stream_key(queue_name), _workers_key(queue_name)], [self.max_backlog, sealed])
+        if refusal:
+            raise Unavailable("The backlog is full." if refusal == b"full" else "No worker is running.")
+
+    def consume(self, queue_name: str, prefetch: int = 1, timeout: int = 30000) -> StreamConsumer:
+        return StreamConsumer(self.client, self.keys, queue_name, stream_key(queue_name), prefetch, timeout)
+
+    def beat(self, queue_name: str, worker_name: str) -> None:
+        with reaching_redis():
+            self._beat([_workers_key(queue_name)], [worker_name])
+
+    def sign_off(self, queue_name: str, worker_name: str) -> None:
+        with reaching_redis():
+            self.client.zrem(_workers_key(queue_name), worker_name)
+
+    def live_workers(self, queue_name: str) -> list[str]:
+        with reaching_redis():
+            return [name.decode() for name in self._live_workers([_workers_key(queue_name)])]
+
+
+def stream_key(queue_name: str) -> str:
+    return f"ackord:{{{queue_name}}}:stream"
+
+
+def _workers_key(queue_name: str) -> str:
+    return f"ackord:{{{queue_name}}}:workers"

@@ -1,0 +1,73 @@
+"""A Dramatiq worker whose threads read for themselves.
+
+The stock worker hands each message from a consumer thread to a worker thread, which costs more than validating
+an event. Here every message still goes through Dramatiq's `process_message`, with its middleware.
+"""
+
+import logging
+import time
+from typing import Any
+
+import dramatiq
+import redis
+from dramatiq.worker import WorkerThread
+
+from core.errors import Unavailable
+from core.queue.broker import StreamBroker
+from core.queue.consumer import Delivery
+
+log = logging.getLogger("ackord.queue")
+
+_READ_TIMEOUT_MS = 500
+_RECONNECT_SECONDS = 0.25
+
+
+class _NoHandover:
+    """Stands for the work queue and the consumer thread, which a worker thread reports to after each message."""
+
+    def task_done(self) -> None: ...
+
+    def post_process_message(self, message: Delivery) -> None: ...
+
+
+class ReadingThread(WorkerThread):
+    broker: StreamBroker
+
+    def __init__(self, broker: StreamBroker, queue_name: str, prefetch: int) -> None:
+        nobody: Any = _NoHandover()
+        super().__init__(
+            broker=broker, consumers={queue_name: nobody}, work_queue=nobody, worker_timeout=_READ_TIMEOUT_MS
+        )
+        self.queue_name, self.prefetch, self.running = queue_name, prefetch, True
+
+    def run(self) -> None:
+        self.broker.emit_after("worker_thread_boot", self)
+        while self.running:
+            try:
+                for message in self.broker.consume(self.queue_name, self.prefetch, _READ_TIMEOUT_MS):
+                    if message is not None:
+                        self.process_message(message)
+                    elif not self.running:
+                        break
+            except Exception as error:
+                # The heartbeat reports a lost Redis.
+                if not isinstance(error, redis.ConnectionError | redis.TimeoutError | Unavailable):
+                    log.exception("The consumer failed, and starts again.")
+                time.sleep(_RECONNECT_SECONDS)
+        self.broker.emit_before("worker_thread_shutdown", self)
+
+
+class Worker(dramatiq.Worker):
+    """`stop` lets each thread finish the read that it is in."""
+
+    broker: StreamBroker
+
+    def __init__(self, broker: StreamBroker, queue_name: str, *, threads: int, prefetch: int) -> None:
+        super().__init__(broker, queues={queue_name}, worker_threads=threads)
+        self.workers += [ReadingThread(broker, queue_name, prefetch) for _ in range(threads)]
+
+    def start(self) -> None:
+        self.broker.emit_before("worker_boot", self)
+        for thread in self.workers:
+            thread.start()
+        self.broker.emit_after("worker_boot", self)

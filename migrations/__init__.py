@@ -1,0 +1,1 @@
+"""Numbered SQL, applied in order by `ackord migrate`."""

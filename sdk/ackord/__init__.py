@@ -1,0 +1,1 @@
+"""Clients for Ackord that record offline and delete only what the server has committed."""

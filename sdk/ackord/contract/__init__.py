@@ -1,0 +1,1 @@
+"""Codes, limits and privacy rules, shared by the clients and the server."""

@@ -1,0 +1,120 @@
+"""Recognises keys that announce personal data or credentials.
+
+A key is read as an English noun phrase, whatever its case style. Its last noun says what it holds: `refreshToken`
+is a token, `token_count` is a count.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+CONTACT = "contact data"
+CREDENTIAL = "a credential"
+MESSAGE = "message text"
+LOCATION = "coordinates"
+NAME = "a person's name"
+IDENTITY = "a personal identifier"
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _kinds(terms: dict[str, str]) -> dict[str, str]:
+    return {term: kind for kind, text in terms.items() for term in text.split()}
+
+
+# Terms are spelt without separators: "apikey" matches `api_key`, `X-Api-Key` and `APIKEY`.
+_ANYWHERE = _kinds(
+    {
+        CONTACT: "email emailaddress emailaddr phonenumber phonenum phoneno telephone msisdn mobilenumber mobileno "
+        "cellnumber contactnumber streetaddress homeaddress postaladdress addressline",
+        CREDENTIAL: "password passwd passphrase passcode credential apikey apisecret apitoken accesskey secretkey "
+        "privatekey authkey accesstoken authtoken refreshtoken sessiontoken clientsecret jwt",
+        MESSAGE: "messagebody messagetext messagecontent msgbody msgtext chatmessage chattext chatcontent",
+        LOCATION: "latitude longitude lat lng lon latlng latlon latlong geohash",
+        NAME: "firstname lastname fullname surname givenname familyname middlename maidenname realname username",
+        IDENTITY: "ssn socialsecurity passportnumber creditcard cardnumber cvv cvc iban dateofbirth birthdate imei",
+    }
+)
+_AS_LAST_NOUN = _kinds(
+    {
+        CONTACT: "phone tel fax whatsapp address addr street contactinfo contactdetail",
+        CREDENTIAL: "token secret pwd otp pincode authorization bearer cookie authcode verificationcode "
+        "encryptionkey signingkey sessionkey licensekey sshkey",
+        MESSAGE: "message msg chat sms comment transcript chatlog chathistory chatbody smsbody smstext mailbody "
+        "commenttext commentbody dmtext",
+        LOCATION: "coordinate coord gps geo geolocation geopoint gpslocation gpsposition gpslong geolong",
+        NAME: "nickname displayname legalname fname lname gamertag",
+        IDENTITY: "dob ip passport nationalid aadhaar",
+    }
+)
+_ALONE = _kinds({CONTACT: "mail mobile", CREDENTIAL: "pin pass", MESSAGE: "body", LOCATION: "long"})
+
+# Last words that make a key a fact about the thing, not the thing: `email_verified`, `phone_model`.
+_ABOUT = _words(
+    "count total length len size ms sec second duration time at enabled disabled allowed granted verified valid "
+    "present required provided changed updated reset sent received opened clicked shown visible optin optout consent "
+    "type kind status state error failed failure attempt strength method provider model brand version permission "
+    "accuracy screen step template campaign"
+)
+_QUESTIONS = _words("is has had was can should num")
+# Last words that change nothing: `token_value` is a token.
+_FILLER = _words("value val str string raw hash list array data header e v")
+# These turn a doubtful last noun into ordinary telemetry: `error_message`, `reward_tokens`.
+_HARMLESS_BEFORE = _words(
+    "error err exception status log warning toast reward bonus game earned spent total unread found collected "
+    "input output max min"
+)
+_PEOPLE = _words(
+    "user player customer person people contact member friend owner author sender recipient buyer guest account "
+    "profile employee staff cashier driver pilot client child parent holder cardholder opponent billing shipping"
+)
+
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_LONGEST_TERM = 3
+_REMEMBERED_LENGTH = 64
+
+
+def private_key_kind(key: str, parent: str = "") -> str | None:
+    """Says what `key` announces, if that is prohibited. `parent` is the key of the object that holds it."""
+    short = len(key) + len(parent) <= _REMEMBERED_LENGTH
+    return _remembered_kind(key, parent) if short else _kind(key, parent)
+
+
+def _kind(key: str, parent: str) -> str | None:
+    words = _split(key)
+    while len(words) > 1 and words[-1] in _FILLER:
+        words.pop()
+    if not words or (len(words) > 1 and (words[0] in _QUESTIONS or not _ABOUT.isdisjoint(_endings(words)))):
+        return None
+    for end in range(1, len(words) + 1):
+        for phrase in _endings(words[max(0, end - _LONGEST_TERM) : end]):
+            if phrase in _ANYWHERE:
+                return _ANYWHERE[phrase]
+    qualifiers = words[:-1] or _split(parent)
+    if words[-1] == "name":
+        return NAME if not qualifiers or qualifiers[-1] in _PEOPLE else None
+    if qualifiers and qualifiers[-1] in _HARMLESS_BEFORE:
+        return None
+    for phrase in _endings(words):
+        if phrase in _AS_LAST_NOUN:
+            return _AS_LAST_NOUN[phrase]
+    return _ALONE.get(words[0]) if len(words) == 1 else None
+
+
+_remembered_kind = lru_cache(maxsize=4096)(_kind)
+
+
+def _split(key: str) -> list[str]:
+    return [_singular(word.lower()) for word in _WORD.findall(unicodedata.normalize("NFKC", key))]
+
+
+def _singular(word: str) -> str:
+    if word.endswith("sses"):
+        return word[:-2]
+    return word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us")) else word
+
+
+def _endings(words: list[str]) -> list[str]:
+    return ["".join(words[-length:]) for length in range(1, _LONGEST_TERM + 1)]
