@@ -11,13 +11,15 @@ from limits.strategies import FixedWindowRateLimiter
 from ackord.contract.codes import RequestCode
 from core.errors import Refused
 from core.keys import Keyring
-from core.queue.broker import reaching_redis
+from core.queue.client import reaching_redis
 
 
 class RateLimiter:
     def __init__(self, client: redis.Redis, limit: RateLimitItem, keys: Keyring) -> None:
         self._limit, self._keys = limit, keys
         storage = RedisStorage("redis://", connection_pool=client.connection_pool, key_prefix="ackord:rate")
+        storage.storage = client  # in place of the client it made, so that counting shares our pipelines
+        storage.initialize_storage("redis://")
         self._limiter = FixedWindowRateLimiter(storage)
 
     def count_request(self, *who: str) -> None:

@@ -2,13 +2,12 @@
 
 from functools import cached_property
 
-import redis
-
 from core.catalog.store import Catalogs
 from core.database import Database
 from core.identity.authenticator import Authenticator
 from core.identity.tokens import Tokens
-from core.queue.broker import StreamBroker, connect_redis
+from core.queue.broker import StreamBroker
+from core.queue.client import SharedRedis, connect_redis
 from core.queue.replies import Caller
 from core.rate_limits import RateLimiter
 from core.settings import Settings
@@ -23,7 +22,7 @@ class Services:
         return Database(self.settings.database_url, max_connections=max(4, self.settings.worker_threads))
 
     @cached_property
-    def redis(self) -> redis.Redis:
+    def redis(self) -> SharedRedis:
         return connect_redis(self.settings.redis_url)
 
     @cached_property
@@ -51,6 +50,8 @@ class Services:
         return RateLimiter(self.redis, self.settings.rate_limit, self.settings.hash_keys)
 
     def close(self) -> None:
-        for name in ("caller", "database", "redis"):
+        for name in ("caller", "database"):
             if name in vars(self):
                 getattr(self, name).close()
+        if "redis" in vars(self):
+            self.redis.stop()

@@ -91,7 +91,7 @@ class Settings:
     host = Setting("ACKORD_HOST", str, "0.0.0.0", "The address that the web process listens on.")
     port = Setting("PORT", whole(1, 65535), "8000", "The port that the web process listens on.")
     web_processes = Setting("WEB_CONCURRENCY", whole(1), "1", "How many processes one `web` forks.")
-    worker_threads = Setting("ACKORD_WORKER_THREADS", whole(1, 64), "2", "Groups that one worker handles at once.")
+    worker_threads = Setting("ACKORD_WORKER_THREADS", whole(1, 64), "1", "Transactions that one worker runs at once.")
 
     reply_timeout = Setting("ACKORD_REPLY_TIMEOUT", seconds(25), "8", "Seconds to wait for a commit before a 503.")
     body_timeout = Setting("ACKORD_BODY_TIMEOUT", seconds(600), "30", "Seconds that a client has to send its body.")

@@ -44,9 +44,12 @@ class WrongShape(Exception):
 def split(body: bytes, decoder: msgspec.json.Decoder[T]) -> T:
     """Decodes the outside of a body. The decoder's type leaves each event as `msgspec.Raw`."""
     try:
-        return _decode(body.decode("utf-8-sig", "surrogatepass"), decoder)
-    except msgspec.ValidationError:
-        raise WrongShape from None
+        text = body.decode("utf-8-sig", "surrogatepass")
+        try:
+            return _decode(text, decoder)
+        except msgspec.ValidationError:
+            _decode(text, _ANY_SHAPE)  # the shape is judged as it is read, before the rest is known to be JSON
+            raise WrongShape from None
     except (msgspec.DecodeError, UnicodeError):
         raise NotJson from None
 
@@ -92,3 +95,4 @@ def _number(text: str) -> float | str:
 
 
 _ANY_VALUE: msgspec.json.Decoder[Any] = msgspec.json.Decoder(float_hook=_number)
+_ANY_SHAPE = msgspec.json.Decoder(msgspec.Raw)

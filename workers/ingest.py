@@ -3,5 +3,10 @@
 from core.queue.names import INGEST_QUEUE
 from workers.serve import serve
 
+
+def main() -> None:
+    serve("worker", INGEST_QUEUE, ["events", "health"], prefetch=600)
+
+
 if __name__ == "__main__":
-    serve("worker", INGEST_QUEUE, ["events", "health"], prefetch=32)
+    main()

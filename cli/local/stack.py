@@ -45,6 +45,7 @@ class Stack:
 
             procfile = parse_procfile(files("cli").joinpath("Procfile").read_text())
             processes = [self.process(name, command) for name, command in procfile.processes.items()]
+            processes.append(self.process("worker.2", procfile.processes["worker"]))
             exits.callback(self._stop_processes)
             for process in processes:
                 process.start()

@@ -3,16 +3,14 @@
 from collections.abc import Iterable
 
 from ackord.contract.codes import Code, Rejection
+from core.catalog.model import BUILT_IN_VERSION
 from core.database import Connection
 from core.intake.model import Judged, Outcome, Protocol, Stored
 from core.intake.settle import Facts
 from core.keys import Keyring
 
 
-def look_up(
-    connection: Connection, protocol: Protocol, group: list[Judged], keys: Keyring
-) -> tuple[Facts, dict[bytes, list[Outcome]]]:
-    """Returns the facts, and the first outcomes of those ingestions that were committed before."""
+def look_up(connection: Connection, protocol: Protocol, group: list[Judged], keys: Keyring) -> Facts:
     facts = Facts(keys.hashes)
     actors = {
         subject: (judged.ingestion["actor_type"], actor_id)
@@ -33,25 +31,28 @@ def look_up(
             FROM analytics_intake.erasures WHERE subject = ANY(%(subjects)s::bytea[])
             UNION ALL
             SELECT 'ingested', uuid_send(ingestion_id), NULL, NULL, NULL, NULL
-            FROM analytics_intake.{protocol.name}_event_batches WHERE ingestion_id = ANY(%(ingestions)s::uuid[])""",
+            FROM analytics_intake.{protocol.name}_event_batches WHERE ingestion_id = ANY(%(ingestions)s::uuid[])
+            UNION ALL
+            SELECT 'catalog', int4send(max(version)), NULL, NULL, NULL, NULL FROM analytics_intake.catalogs""",
         {
-            "events": _uuid_array(v.event_id for judged in group for v in judged.verdicts if v.event_id),
+            "events": _uuid_array([v.event_id for judged in group for v in judged.verdicts if v.event_id]),
             "subjects": list(actors),
             "ingestions": _uuid_array(judged.ingestion["ingestion_id"] for judged in group),
         },
         binary=True,
     ).fetchall()
-    committed = {}
     for kind, key, actor_type, actor_id, subject, erased_at in rows:
         if kind == "erased":
             facts.erased_until[actors[key]] = max(erased_at, facts.erased_until.get(actors[key]) or erased_at)
+        elif kind == "catalog":
+            facts.catalog_version = int.from_bytes(key) if key else BUILT_IN_VERSION
         elif kind == "ingested":
-            committed[key] = _first_outcomes(connection, protocol, key)
+            facts.committed[key] = _first_outcomes(connection, protocol, key)
         else:
             facts.owners[key] = subject or (actor_type, actor_id)
     if facts.erased_until:
         _add_erased_sessions(connection, facts, group, keys)
-    return facts, committed
+    return facts
 
 
 def _uuid_array(ids: Iterable[bytes]) -> str:

@@ -22,6 +22,9 @@ class Facts:
     """What the database holds about a group's ids and actors."""
 
     subjects: Callable[[str, str], list[bytes]]
+    catalog_version: int | None = None
+    # The first outcomes of ingestions that are committed already.
+    committed: dict[bytes, list[Outcome]] = field(default_factory=dict)
     # Whose each id is: an actor, or only a subject once the event itself is deleted.
     owners: dict[bytes, Actor | bytes] = field(default_factory=dict)
     erased_until: dict[Actor, datetime] = field(default_factory=dict)

@@ -46,10 +46,11 @@ class EventStore:
     def _write(self, connection: Connection, group: list[Judged]) -> list[list[Outcome]]:
         services, protocol = self._services, self._protocol
         begin_intake(connection, services.settings.reply_timeout)
-        version = services.catalogs.read(connection).version
-        if not {verdict.catalog_version for judged in group for verdict in judged.verdicts} <= {version, None}:
+        facts = look_up(connection, protocol, group, services.settings.hash_keys)
+        if {verdict.catalog_version for judged in group for verdict in judged.verdicts} - {facts.catalog_version, None}:
+            services.catalogs.read(connection)
             raise RunAgain
-        facts, outcomes_of = look_up(connection, protocol, group, services.settings.hash_keys)
+        outcomes_of = facts.committed
 
         events: list[Row] = []
         batches: list[Row] = []

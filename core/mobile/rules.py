@@ -4,6 +4,7 @@ The checks run in the contract's order. A missing or ill-typed field is reported
 """
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from ackord.contract.codes import Code, Rejection
@@ -47,6 +48,7 @@ COLUMNS = {
 _clean_surroundings: set[bytes] = set()
 _MAX_REMEMBERED = 4096
 _MAX_REMEMBERED_BYTES = 1024
+_session_bytes = lru_cache(maxsize=256)(uuid_bytes)
 
 
 def judge(ingestion: Ingestion, raw: bytes, catalog: Catalog) -> Verdict:
@@ -74,9 +76,9 @@ def judge(ingestion: Ingestion, raw: bytes, catalog: Catalog) -> Verdict:
         ingestion["received_at"],
         occurred_at,
         sequence,
-        uuid_bytes(session_id),
-        game_session_id and uuid_bytes(game_session_id),
-        group_session_id and uuid_bytes(group_session_id),
+        _session_bytes(session_id),
+        game_session_id and _session_bytes(game_session_id),
+        group_session_id and _session_bytes(group_session_id),
         event["timezone_offset_minutes"],
         SCHEMA_VERSION,
         kind.name,

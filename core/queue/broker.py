@@ -3,54 +3,27 @@
 Redis is only a road. Devices keep each event until it is acknowledged, so Redis may lose everything at any time.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
 from typing import Any
 
 import dramatiq
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from core.errors import Unavailable
 from core.keys import Keyring
 from core.queue.bundle import Bundle, pack
+from core.queue.client import reaching_redis
 from core.queue.consumer import KeepResult, StreamConsumer
 
 # A worker that has not been heard from for this long counts as gone.
 _SILENCE_MS = 3000
+_TRUST_ROOM_SECONDS = 0.25
 
 _NOW = "local time = redis.call('TIME'); local now = time[1] * 1000 + math.floor(time[2] / 1000)\n"
-_ENQUEUE = f"""{_NOW}
-    if redis.call('ZCOUNT', KEYS[2], now - {_SILENCE_MS}, '+inf') == 0 then return 'no worker' end
-    if redis.call('XLEN', KEYS[1]) >= tonumber(ARGV[1]) then return 'full' end
-    redis.call('XADD', KEYS[1], '*', 'v1', ARGV[2])"""
 _BEAT = f"""{_NOW}
     redis.call('ZADD', KEYS[1], now, ARGV[1])
     redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - {_SILENCE_MS})"""
 _LIVE_WORKERS = f"{_NOW} return redis.call('ZRANGEBYSCORE', KEYS[1], now - {_SILENCE_MS}, '+inf')"
-
-
-def connect_redis(url: str) -> redis.Redis:
-    pool = redis.BlockingConnectionPool.from_url(
-        url,
-        protocol=2,
-        max_connections=64,
-        timeout=2,
-        socket_timeout=2,
-        socket_connect_timeout=1,
-        # Once, for a pooled connection that a restart has cut. All that we send is safe to repeat.
-        retry=Retry(NoBackoff(), 1, (redis.ConnectionError,)),
-    )
-    return redis.Redis.from_pool(pool)
-
-
-@contextmanager
-def reaching_redis() -> Iterator[None]:
-    try:
-        yield
-    except redis.RedisError as error:
-        raise Unavailable("Redis is not available.") from error
 
 
 class StreamBroker(dramatiq.Broker):
@@ -58,7 +31,7 @@ class StreamBroker(dramatiq.Broker):
         # No retries and no dead letters: the device is what retries, and a dead letter would keep a rejected value.
         super().__init__(middleware=[KeepResult()])
         self.client, self.keys, self.max_backlog = client, keys, max_backlog
-        self._enqueue = client.register_script(_ENQUEUE)
+        self._room: dict[str, tuple[int, float]] = {}
         self._beat = client.register_script(_BEAT)
         self._live_workers = client.register_script(_LIVE_WORKERS)
 
@@ -76,11 +49,20 @@ class StreamBroker(dramatiq.Broker):
         return message
 
     def enqueue_bundle(self, queue_name: str, bundle: Bundle) -> None:
-        sealed = self.keys.seal(pack(bundle))
+        room, valid_until = self._room.get(queue_name, (0, 0.0))
         with reaching_redis():
-            refusal = self._enqueue([stream_key(queue_name), _workers_key(queue_name)], [self.max_backlog, sealed])
-        if refusal:
-            raise Unavailable("The backlog is full." if refusal == b"full" else "No worker is running.")
+            if room <= 0 or time.monotonic() > valid_until:
+                room, valid_until = self._measure_room(queue_name), time.monotonic() + _TRUST_ROOM_SECONDS
+            self._room[queue_name] = room - 1, valid_until
+            self.client.xadd(stream_key(queue_name), {"v1": self.keys.seal(pack(bundle))})
+
+    def _measure_room(self, queue_name: str) -> int:
+        if not self.live_workers(queue_name):
+            raise Unavailable("No worker is running.")
+        room = self.max_backlog - self.client.xlen(stream_key(queue_name))
+        if room <= 0:
+            raise Unavailable("The backlog is full.")
+        return room
 
     def consume(self, queue_name: str, prefetch: int = 1, timeout: int = 30000) -> StreamConsumer:
         return StreamConsumer(self.client, self.keys, queue_name, stream_key(queue_name), prefetch, timeout)

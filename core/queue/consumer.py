@@ -24,6 +24,7 @@ _CONSUMER = "worker"
 # Taking over from a worker that is only slow does no harm: whichever commits second repeats the first's answer.
 _TAKE_OVER_AFTER_MS = 2000
 _ATTEMPTS = 3
+_MAX_ENTRIES = 64
 # Tells Dramatiq that the actor's result has somewhere to go.
 _OPTIONS = {"pipe_target": "bundle"}
 
@@ -86,6 +87,7 @@ class StreamConsumer(dramatiq.Consumer):
     ) -> None:
         self._client, self._keys, self._queue_name, self._stream = client, keys, queue_name, stream
         self._prefetch, self._timeout = prefetch, timeout
+        self._entries_per_read = 1
         self._next_take_over = 0.0
         self._deliveries = self._deliver()
 
@@ -110,6 +112,10 @@ class StreamConsumer(dramatiq.Consumer):
                 for bundle, answer in zip(bundles.values(), answers or [None] * len(bundles), strict=True):
                     if bundle.reply_to:
                         replies[bundle.reply_to].append((bundle.ticket, answer))
+            if sizes := [len(bundle.items) for bundles in groups.values() for bundle in bundles.values()]:
+                # About `prefetch` messages a read, be the bundles large or small: a worker that took all there is
+                # would leave the others, and PostgreSQL, idle meanwhile.
+                self._entries_per_read = min(max(1, self._prefetch * len(sizes) // max(1, sum(sizes))), _MAX_ENTRIES)
             if entries:
                 self._finish([entry_id for entry_id, _ in entries], replies)
             yield None
@@ -136,12 +142,12 @@ class StreamConsumer(dramatiq.Consumer):
         return results
 
     def _read(self) -> tuple[list[Entry], int]:
-        pipeline = self._client.pipeline(transaction=False)
+        pipeline, count = self._client.pipeline(transaction=False), self._entries_per_read
         taking_over = time.monotonic() >= self._next_take_over
         if taking_over:
-            pipeline.xautoclaim(self._stream, GROUP, _CONSUMER, _TAKE_OVER_AFTER_MS, count=self._prefetch)
+            pipeline.xautoclaim(self._stream, GROUP, _CONSUMER, _TAKE_OVER_AFTER_MS, count=count)
         else:
-            pipeline.xreadgroup(GROUP, _CONSUMER, {self._stream: ">"}, self._prefetch, self._timeout)
+            pipeline.xreadgroup(GROUP, _CONSUMER, {self._stream: ">"}, count, self._timeout)
         pipeline.time()  # deadlines run on Redis's clock, so the hosts' clocks need not agree
         try:
             found, (seconds, microseconds) = pipeline.execute()
@@ -152,7 +158,7 @@ class StreamConsumer(dramatiq.Consumer):
             pipeline.execute(raise_on_error=False)  # another worker may have been first
             return [], 0
         entries = found[1] if taking_over else found[0][1] if found else []
-        if taking_over and len(entries) < self._prefetch:
+        if taking_over and len(entries) < count:
             self._next_take_over = time.monotonic() + 0.5
         return [entry for entry in entries if entry[1]], seconds * 1000 + microseconds // 1000
 

@@ -84,6 +84,8 @@ def private_key_kind(key: str, parent: str = "") -> str | None:
 
 def _kind(key: str, parent: str) -> str | None:
     words = _split(key)
+    if len(words) == 1 and words[0] in _ALONE:
+        return _ALONE[words[0]]
     while len(words) > 1 and words[-1] in _FILLER:
         words.pop()
     if not words or (len(words) > 1 and (words[0] in _QUESTIONS or not _ABOUT.isdisjoint(_endings(words)))):
@@ -93,14 +95,11 @@ def _kind(key: str, parent: str) -> str | None:
             if phrase in _ANYWHERE:
                 return _ANYWHERE[phrase]
     qualifiers = words[:-1] or _split(parent)
-    if words[-1] == "name":
-        return NAME if not qualifiers or qualifiers[-1] in _PEOPLE else None
     if qualifiers and qualifiers[-1] in _HARMLESS_BEFORE:
         return None
-    for phrase in _endings(words):
-        if phrase in _AS_LAST_NOUN:
-            return _AS_LAST_NOUN[phrase]
-    return _ALONE.get(words[0]) if len(words) == 1 else None
+    if words[-1] == "name" and (not qualifiers or qualifiers[-1] in _PEOPLE):
+        return NAME
+    return next((_AS_LAST_NOUN[phrase] for phrase in _endings(words) if phrase in _AS_LAST_NOUN), None)
 
 
 _remembered_kind = lru_cache(maxsize=4096)(_kind)
