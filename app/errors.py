@@ -7,9 +7,9 @@ from flask import Flask, Response
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from ackord.contract.codes import RequestCode
+from ackord.contract.documents import format_time
 from app.requests import json_response
 from core.errors import Refused, Unavailable
-from core.schemas import format_time
 from core.wire import encode
 
 log = logging.getLogger("ackord.web")

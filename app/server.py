@@ -1,5 +1,7 @@
 """Gunicorn with gevent, so that a stalled upload holds a greenlet and not a thread."""
 
+import atexit
+
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
@@ -34,7 +36,9 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Flask:
-        app = create_app(Services(self._settings))
+        services = Services(self._settings)
+        atexit.register(services.close)
+        app = create_app(services)
         calm_the_collector()
         return app
 

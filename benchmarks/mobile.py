@@ -7,10 +7,11 @@ import uuid
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
+from ackord.contract.documents import format_time
 from ackord.contract.routes import MOBILE_EVENTS
 from benchmarks.harness import Bench
 from cli.local.home import free_port
-from core.schemas import Json, format_time
+from core.schemas import Json
 
 EVENTS = "analytics_intake.mobile_events"
 _USERS = 1000

@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
+from ackord.contract.documents import format_time
 from ackord.contract.routes import MOBILE_EVENTS
 from cli.local.stack import Stack
 from core.identity.principal import USER
 from core.identity.tokens import Tokens
-from core.schemas import format_time
 from core.settings import Settings, home_folder
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

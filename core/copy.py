@@ -27,18 +27,18 @@ def copy_rows(connection: Connection, table: str, columns: dict[str, str], rows:
             write(row)
 
 
-def is_refusal(error: psycopg.Error) -> bool:
-    """Whether PostgreSQL objects to the data, and not to the moment."""
-    about_data = error.sqlstate is None or error.sqlstate[:2] in ("22", "23", "54", "P0")
-    lost = isinstance(error, psycopg.OperationalError) and error.sqlstate is None
-    return about_data and not lost
+def is_refusal(error: Exception) -> bool:
+    """Whether PostgreSQL or its driver objects to the data, and not to the moment."""
+    if isinstance(error, psycopg.Error) and error.sqlstate:
+        return error.sqlstate[:2] in ("22", "23", "54", "P0")
+    return isinstance(error, psycopg.DataError | TypeError | ValueError | OverflowError)
 
 
 def in_halves(items: list[T], attempt: Callable[[list[T]], list[R]], alone: Callable[[T], R]) -> list[R]:
     """One result for each item. A refused list is halved until each item at fault is `alone`."""
     try:
         return attempt(items)
-    except psycopg.Error as error:
+    except Exception as error:
         if not is_refusal(error):
             raise
         if len(items) == 1:

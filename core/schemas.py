@@ -85,10 +85,6 @@ def closed_object(properties: Json, *, optional: tuple[str, ...] = ()) -> Json:
     return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
 
-def format_time(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
 def parse_time(text: str) -> datetime | None:
     """For text that matches `TIME`. None if the calendar has no such moment."""
     try:

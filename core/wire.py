@@ -8,6 +8,7 @@ rules then reject by name.
 import json
 import math
 import re
+from decimal import Decimal
 from typing import Any, TypeVar
 
 import msgspec
@@ -23,7 +24,7 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 # Each match runs up to the next thing of interest, so the cost is linear and mostly outside Python.
 _TO_BRACKETS = re.compile(rf'(?:[^"\[\]{{}}]++|{_STRING})*+([\[{{]++|[\]}}]++|\Z)', re.DOTALL)
 _TO_BAD_NUMBER = re.compile(
-    rf'((?:[^"NI\d-]++|{_STRING}|-?\d{{1,309}}+(?!\d)(?:\.\d++)?(?:[eE][-+]?\d++)?)*+)(?:(NaN|-?Infinity|-?\d++)|(.|\Z))',
+    rf'((?:[^"NI\d-]++|{_STRING}|-?\d{{1,309}}+(?!\d)(?:\.\d++)?(?:[eE][-+]?\d++)?)*+)(?:(NaN|-?Infinity|-?\d++)|(.*+))',
     re.DOTALL,
 )
 _SURROGATE = re.compile(
@@ -66,8 +67,12 @@ def _decode(text: str, decoder: msgspec.json.Decoder[T]) -> T:
     try:
         return decoder.decode(text)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        text = _SURROGATE.sub(lambda match: match[1] or r"\u0000", _cut_nesting(text, _MAX_BODY_NESTING))
-        return decoder.decode(_TO_BAD_NUMBER.sub(lambda match: match[1] + ("1e999" if match[2] else match[3]), text))
+        text = _SURROGATE.sub(lambda match: match[1] or r"\u0000", text)
+        text = _TO_BAD_NUMBER.sub(lambda match: match[1] + ("1e999" if match[2] else match[3]), text)
+    try:
+        return decoder.decode(text)
+    except RecursionError:
+        return decoder.decode(_cut_nesting(text, _MAX_BODY_NESTING))
 
 
 def _cut_nesting(text: str, limit: int) -> str:
@@ -89,8 +94,8 @@ def _cut_nesting(text: str, limit: int) -> str:
 
 def _number(text: str) -> float | str:
     number = float(text)
-    if number.is_integer() and abs(number) <= 2**53:
-        return int(number)
+    if number.is_integer() and abs(number) < 1e20:
+        return int(number) if abs(number) < 2**53 else int(Decimal(text))
     return number if math.isfinite(number) else NOT_FINITE
 
 

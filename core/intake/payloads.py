@@ -5,6 +5,7 @@ from typing import Any
 
 from ackord.contract.codes import Code, Rejection
 from ackord.contract.content import is_quotable
+from ackord.contract.private_values import private_text_kind
 from core.catalog.model import EventType
 from core.schemas import Flaw
 
@@ -34,4 +35,5 @@ def type_for_the_record(name: Any, known: dict[str, EventType]) -> str | None:
 
 def version_for_the_record(version: Any) -> str | None:
     """A rejected event's version is kept only if it can be nothing but a version."""
-    return version if isinstance(version, str) and _VERSION.fullmatch(version) else None
+    plain = isinstance(version, str) and _VERSION.fullmatch(version) and not private_text_kind(version)
+    return version if plain else None

@@ -4,11 +4,10 @@ import logging
 from contextlib import nullcontext, suppress
 from operator import itemgetter
 
-import psycopg
 from psycopg.errors import UniqueViolation
 
 from ackord.contract.codes import Code, Rejection
-from core.copy import copy_rows, in_halves
+from core.copy import copy_rows, in_halves, is_refusal
 from core.database import Connection, begin_intake
 from core.errors import Unavailable
 from core.intake.lookup import look_up
@@ -81,7 +80,9 @@ class EventStore:
         in_halves([verdict for verdict in judged.verdicts if verdict.row], self._rehearse, refuse)
         try:
             return self._commit([judged])[0]
-        except psycopg.Error:
+        except Exception as error:
+            if not is_refusal(error):
+                raise
             log.exception("PostgreSQL refused an ingestion.")
             return [OUR_FAULT] * len(judged.verdicts)
 

@@ -1,19 +1,9 @@
 """The shape of a mobile event, apart from its payload."""
 
-from ackord.contract.limits import MAX_ID_BYTES, MAX_OFFSET_MINUTES, MAX_SEQUENCE, MIN_OFFSET_MINUTES
+from ackord.contract.limits import MAX_ID_BYTES, MAX_OFFSET_MINUTES, MAX_SEQUENCE, MIN_OFFSET_MINUTES, OPTIONAL_CONTEXT
 from core.schemas import TIME, UUID, Json, Schema, closed_object
 
 SESSION_FIELDS = ("game_session_id", "group_session_id")
-OPTIONAL_CONTEXT = (
-    "locale",
-    "os_version",
-    "device_model",
-    "game_id",
-    "venue_id",
-    "vendor_id",
-    "offer_id",
-    "campaign_id",
-)
 
 _TEXT: Json = {"type": "string", "maxLength": MAX_ID_BYTES}
 _NAME = _TEXT | {"minLength": 1}

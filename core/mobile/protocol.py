@@ -4,9 +4,10 @@ import uuid
 from datetime import UTC, datetime
 
 from ackord.contract.codes import Code, Rejection
+from ackord.contract.documents import format_time
 from core.intake.model import Ingestion, Outcome, Protocol, Stored, Verdict
 from core.mobile.rules import COLUMNS, identify
-from core.schemas import Json, format_time
+from core.schemas import Json
 from core.wire import encode
 
 

@@ -167,7 +167,8 @@ def _check_content(event: Json, flaws: list[Flaw], kind: EventType) -> tuple[byt
 
     surroundings = context_json + consent_json
     if flaws:
-        content = check_content(event)
+        # Unknown fields have no size limit. A huge event is rejected for its flaws, unread.
+        content = check_content(event) if len(encode(event)) <= 2 * MAX_PAYLOAD_BYTES else None
     elif surroundings in _clean_surroundings:
         content = check_content(payload, "payload")
     else:

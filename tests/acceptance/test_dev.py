@@ -36,6 +36,7 @@ def test_the_local_stack_from_first_start_through_a_kill_to_ctrl_c(tmp_path):
         second.send_signal(signal.SIGINT)
         assert second.wait(60) == 0
         assert survivors(second.family) == []
+        assert "Traceback" not in second.output()
     assert tmp_path.stat().st_mode & 0o777 == 0o700
     assert (tmp_path / ".ackord/env").stat().st_mode & 0o777 == 0o600
 

@@ -56,6 +56,12 @@ def test_a_row_that_postgresql_refuses_fails_none_of_its_neighbours(services):
     ]
 
 
+def test_a_row_that_the_driver_cannot_write_fails_none_of_its_neighbours(services):
+    spoilt = judged(services, "user-1", [user_event(), user_event()])
+    spoilt.verdicts[0].row = tuple(1.5 if value == 0 else value for value in spoilt.verdicts[0].row)
+    assert commit(services, spoilt) == [["temporarily_unavailable", "stored"]]
+
+
 def test_the_database_refuses_changes_to_a_stored_event(services):
     commit(services, judged(services, "user-1", [user_event()]))
     services.database.rows("UPDATE analytics_intake.mobile_events SET processing_status = 'done'")

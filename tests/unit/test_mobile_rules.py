@@ -71,6 +71,13 @@ def test_every_spelling_of_a_time_gives_the_same_moment(spelling):
     assert column(user_verdict(occurred_at=spelling), "occurred_at") == NOW
 
 
+@pytest.mark.parametrize(
+    ("spelling", "number"), [("1.798895665669E18", 1798895665669000000), ("9007199254740993.0", 2**53 + 1)]
+)
+def test_a_large_whole_double_is_the_exact_integer(spelling, number):
+    assert repr(column(user_verdict(client_sequence=verbatim(spelling)), "client_sequence")) == str(number)
+
+
 def test_whole_doubles_and_nulls_are_stored_as_a_clean_client_would_send_them():
     verdict = user_verdict(payload__duration_ms=3.0, payload__score=None, context__locale=None)
     assert column(verdict, "payload") == '{"objective_id":"bullseye","duration_ms":3}'
@@ -194,7 +201,7 @@ def test_a_remembered_clean_context_does_not_excuse_the_payload():
 
 def test_only_plainly_harmless_values_of_a_rejected_event_are_kept():
     kept = user_verdict(event_type="game.won")
-    dropped = user_verdict(event_type="ada@example.org", context__app_version="202-555-0143")
+    dropped = user_verdict(event_type="ada@example.org", context__app_version="202.555.0143")
     assert (kept.event_type, kept.app_version) == ("game.won", "2.1.0")
     assert (dropped.event_type, dropped.app_version) == (None, None)
 

@@ -13,6 +13,7 @@ PRIVATE_KEYS = """
     password_confirmation pin secret client_secret token refreshToken id_token push_token token_value X-Api-Key apikey
     APIKey API_KEYS authorization Set-Cookie credentials private_key jwt otp message message_body chat chatMessage
     chat_text sms_body comment body lat lng lon long latitude home_lat homeLng latitudeE7 lat_deg gps coords
+    useremail idtoken userlat user_mobile user_pin otp_code name_first manager_name pickup_long game_secret
     coordinates geohash ssn card_number date_of_birth imei ｅｍａｉｌ
 """  # noqa: RUF001
 ORDINARY_KEYS = """
@@ -20,6 +21,7 @@ ORDINARY_KEYS = """
     relation longest_streak long_press is_long clone_count latest token_count reward_tokens bonus_token secrets_found
     secret_level cookies_baked email_verified email_opt_in has_email phone_model headphones microphone chat_enabled
     messages_sent error_message keyboard key sort_key keys_collected pass_rate battle_pass pin_count pins_down
+    crash_message tile_coords p95_lat voicemail jwt_expired email_notifications
     password_strength is_mobile mobile_data author_id body_type location zip tip skip gps_enabled namespace session_id
 """
 PRIVATE_VALUES = [
@@ -53,6 +55,15 @@ PRIVATE_VALUES = [
     "POINT(-122.4194 37.7749)",
     "48°51'29.6\"N 2°17'40.2\"E",
     [28.6139, 77.209],
+    [51.5, -0.1278],
+    ["12.9716", "77.5946"],
+    "lat: 12.9716",
+    "N12.9716 E77.5946",
+    "password: hunter2",
+    "+1\u2011415\u2011555\u20112671",
+    "+49 30/1234567",
+    {"error": {"token": "abc"}},
+    {"password": True},
     ["fine", {"deeper": ["ada@example.org"]}],
     {"user": {"name": "Ada"}},
 ]
@@ -81,6 +92,14 @@ ORDINARY_VALUES = [
     "task-management-screen-two",
     "/shop?name=swords&page=2",
     [12.5, 40.25],
+    [16.667, 33.333],
+    "logo@2x-dark.png",
+    "bg@hdpi.png",
+    "pkg@1.2.3-beta.rc",
+    "Basic tutorial_level_1",
+    "/p?lng=en&mobile=1",
+    "60000 12000",
+    {"tokens": 3, "mute_chat": True},
     [0.1234, 0.5678],
     [1920.125, 1080.125],
     {"item": {"name": "Sword"}},
@@ -113,6 +132,7 @@ def test_an_ordinary_value_passes(value):
 
 
 def test_a_key_found_clean_under_one_parent_is_judged_again_under_another():
+    assert (code({"tokens": 3}), code({"tokens": ["abc"]})) == (None, "prohibited_content")
     assert code({"level": {"name": "x"}}) is None
     assert code({"player": {"name": "x"}}) == "prohibited_content"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ackord.contract.codes import Code, Rejection
 from ackord.contract.limits import MAX_NESTING
-from ackord.contract.private_keys import LOCATION, private_key_kind
+from ackord.contract.private_keys import LOCATION, is_only_a_fact_about, private_key_kind
 from ackord.contract.private_values import is_coordinate_pair, private_text_kind
 
 # The server's parser puts these where it met something that it cannot represent.
@@ -18,9 +18,9 @@ _UNSTORABLE = {
     TOO_DEEP: f"is nested more than {MAX_NESTING} deep",
 }
 _BAD_CHARACTER = re.compile("[\0\ud800-\udfff]")
-_IDENTIFIER = re.compile(r"(?!.*\d{5})[A-Za-z_][A-Za-z0-9_.-]{0,47}")
+_IDENTIFIER = re.compile(r"(?!.*(?:\d[_.-]?){5})[A-Za-z_][A-Za-z0-9_.-]{0,47}")
 # These hold other fields and say nothing of what those mean.
-_CONTAINERS = frozenset({"payload", "extra", "context", "parameters", "params"})
+_CONTAINERS = frozenset({"payload", "extra", "context", "parameters"})
 
 _clean_keys: set[tuple[str, str]] = set()
 _MAX_CLEAN_KEYS = 8192
@@ -48,10 +48,12 @@ def field_name(path: Iterable[str | int]) -> str:
 def _visit(value: Any, path: Path, parent: str, findings: dict[Code, Rejection]) -> None:
     if isinstance(value, str):
         _check_text(value, path, findings)
+    elif len(path) >= MAX_NESTING and isinstance(value, dict | list):
+        _check_text(TOO_DEEP, path, findings)
     elif isinstance(value, dict):
         for key, child in value.items():
             if (key, parent) not in _clean_keys:
-                _check_key(key, parent, path, findings)
+                _check_key(key, child, parent, path, findings)
             if type(child) is not int:
                 _visit(child, (*path, key), key, findings)
     elif isinstance(value, list):
@@ -62,9 +64,11 @@ def _visit(value: Any, path: Path, parent: str, findings: dict[Code, Rejection])
                 _visit(child, (*path, index), parent, findings)
 
 
-def _check_key(key: str, parent: str, path: Path, findings: dict[Code, Rejection]) -> None:
+def _check_key(key: str, value: Any, parent: str, path: Path, findings: dict[Code, Rejection]) -> None:
     _check_text(key, (*path, key), findings)
     if kind := private_key_kind(key, "" if parent in _CONTAINERS else parent[-64:]):
+        if is_only_a_fact_about(key, value):
+            return
         _report(Code.PROHIBITED_CONTENT, (*path, key), f"is a field for {kind}", findings)
     if not findings and len(key) + len(parent) <= 128:
         if len(_clean_keys) >= _MAX_CLEAN_KEYS:

@@ -1,4 +1,4 @@
-"""The numbers that clients and the server agree on."""
+"""The numbers and names that clients and the server agree on."""
 
 from datetime import timedelta
 
@@ -17,3 +17,14 @@ MAX_OFFSET_MINUTES = 840
 
 MAX_CLOCK_SKEW = timedelta(minutes=5)
 MAX_EVENT_AGE = timedelta(days=30)
+
+OPTIONAL_CONTEXT = (
+    "locale",
+    "os_version",
+    "device_model",
+    "game_id",
+    "venue_id",
+    "vendor_id",
+    "offer_id",
+    "campaign_id",
+)

@@ -28,12 +28,14 @@ def _kinds(terms: dict[str, str]) -> dict[str, str]:
 _ANYWHERE = _kinds(
     {
         CONTACT: "email emailaddress emailaddr phonenumber phonenum phoneno telephone msisdn mobilenumber mobileno "
-        "cellnumber contactnumber streetaddress homeaddress postaladdress addressline",
+        "mobilenum cellnumber contactnumber contactno phonehome phonework streetaddress homeaddress postaladdress addressline",
         CREDENTIAL: "password passwd passphrase passcode credential apikey apisecret apitoken accesskey secretkey "
-        "privatekey authkey accesstoken authtoken refreshtoken sessiontoken clientsecret jwt",
-        MESSAGE: "messagebody messagetext messagecontent msgbody msgtext chatmessage chattext chatcontent",
+        "privatekey authkey otpcode smscode secretanswer securityanswer accesstoken authtoken refreshtoken sessiontoken clientsecret jwt",
+        MESSAGE: "messagebody messagetext messagecontent msgbody msgtext chatmessage chattext chatcontent chatinput "
+        "messagepreview smscontent postbody reviewtext feedbacktext",
         LOCATION: "latitude longitude lat lng lon latlng latlon latlong geohash",
-        NAME: "firstname lastname fullname surname givenname familyname middlename maidenname realname username",
+        NAME: "firstname lastname fullname surname givenname familyname middlename maidenname realname username "
+        "namefirst namelast",
         IDENTITY: "ssn socialsecurity passportnumber creditcard cardnumber cvv cvc iban dateofbirth birthdate imei",
     }
 )
@@ -41,14 +43,16 @@ _AS_LAST_NOUN = _kinds(
     {
         CONTACT: "phone tel fax whatsapp address addr street contactinfo contactdetail",
         CREDENTIAL: "token secret pwd otp pincode authorization bearer cookie authcode verificationcode "
-        "encryptionkey signingkey sessionkey licensekey sshkey",
+        "pw basicauth cardpin encryptionkey signingkey sessionkey licensekey sshkey",
         MESSAGE: "message msg chat sms comment transcript chatlog chathistory chatbody smsbody smstext mailbody "
         "commenttext commentbody dmtext",
-        LOCATION: "coordinate coord gps geo geolocation geopoint gpslocation gpsposition gpslong geolong",
+        LOCATION: "coordinate coord gps geo geolocation geopoint gpslocation gpsposition gpslong geolong "
+        "gpsx gpsy locationlong pickuplong dropofflong",
         NAME: "nickname displayname legalname fname lname gamertag",
         IDENTITY: "dob ip passport nationalid aadhaar",
     }
 )
+# These mean little, unless they stand alone or belong to a person: `battle_pass`, `user_pass`.
 _ALONE = _kinds({CONTACT: "mail mobile", CREDENTIAL: "pin pass", MESSAGE: "body", LOCATION: "long"})
 
 # Last words that make a key a fact about the thing, not the thing: `email_verified`, `phone_model`.
@@ -56,19 +60,30 @@ _ABOUT = _words(
     "count total length len size ms sec second duration time at enabled disabled allowed granted verified valid "
     "present required provided changed updated reset sent received opened clicked shown visible optin optout consent "
     "type kind status state error failed failure attempt strength method provider model brand version permission "
-    "accuracy screen step template campaign"
+    "accuracy screen step template campaign notification subscribed expired"
 )
 _QUESTIONS = _words("is has had was can should num")
 # Last words that change nothing: `token_value` is a token.
 _FILLER = _words("value val str string raw hash list array data header e v")
 # These turn a doubtful last noun into ordinary telemetry: `error_message`, `reward_tokens`.
-_HARMLESS_BEFORE = _words(
-    "error err exception status log warning toast reward bonus game earned spent total unread found collected "
-    "input output max min"
-)
+_HARMLESS_PAIRS = {
+    (qualifier, noun)
+    for noun, qualifiers in {
+        "message": "error err exception status log warning toast crash debug failure validation",
+        "msg": "error err exception status log debug",
+        "token": "reward bonus game",
+        "coord": "tile grid cell board screen",
+        "coordinate": "tile grid cell board screen",
+        "address": "memory fault",
+        "lat": "p avg mean median",
+    }.items()
+    for qualifier in qualifiers.split()
+}
+# Some keys run their words together: `useremail`, `idtoken`.
+_ENDS_A_COMPOUND = re.compile(r"(?<=[a-z]{2})(?<!voic)(?:email|password|token|latitude|longitude)$|(?<=user)[a-z]{3,}$")
 _PEOPLE = _words(
     "user player customer person people contact member friend owner author sender recipient buyer guest account "
-    "profile employee staff cashier driver pilot client child parent holder cardholder opponent billing shipping"
+    "profile employee staff manager cashier driver pilot client child parent holder cardholder opponent billing shipping"
 )
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -82,24 +97,35 @@ def private_key_kind(key: str, parent: str = "") -> str | None:
     return _remembered_kind(key, parent) if short else _kind(key, parent)
 
 
+def is_only_a_fact_about(key: str, value: object) -> bool:
+    """A flag or a count holds none of the thing itself: `mute_chat: true`, `tokens: 3`."""
+    if isinstance(value, bool):
+        return len(_split(key)) > 1
+    return type(value) is int and abs(value) < 10**6 and key.lower().endswith(("tokens", "messages", "comments"))
+
+
 def _kind(key: str, parent: str) -> str | None:
     words = _split(key)
-    if len(words) == 1 and words[0] in _ALONE:
-        return _ALONE[words[0]]
+    if words and words[-1] in _ALONE and (len(words) == 1 or words[-2] in _PEOPLE):
+        return _ALONE[words[-1]]
     while len(words) > 1 and words[-1] in _FILLER:
         words.pop()
     if not words or (len(words) > 1 and (words[0] in _QUESTIONS or not _ABOUT.isdisjoint(_endings(words)))):
+        return None
+    qualifier = (words[:-1] or _split(parent) or [""])[-1]
+    if (qualifier, words[-1]) in _HARMLESS_PAIRS:
         return None
     for end in range(1, len(words) + 1):
         for phrase in _endings(words[max(0, end - _LONGEST_TERM) : end]):
             if phrase in _ANYWHERE:
                 return _ANYWHERE[phrase]
-    qualifiers = words[:-1] or _split(parent)
-    if qualifiers and qualifiers[-1] in _HARMLESS_BEFORE:
-        return None
-    if words[-1] == "name" and (not qualifiers or qualifiers[-1] in _PEOPLE):
+    if words[-1] == "name" and (not qualifier or qualifier in _PEOPLE):
         return NAME
-    return next((_AS_LAST_NOUN[phrase] for phrase in _endings(words) if phrase in _AS_LAST_NOUN), None)
+    compound = _ENDS_A_COMPOUND.search(words[-1])
+    for phrase in _endings(words) + ([compound[0]] if compound else []):
+        if kind := _AS_LAST_NOUN.get(phrase) or _ANYWHERE.get(phrase):
+            return kind
+    return None
 
 
 _remembered_kind = lru_cache(maxsize=4096)(_kind)
