@@ -12,7 +12,7 @@ setup: .venv/.installed
 	@touch $@
 
 run: setup
-	@exec $(BIN)/ackord dev
+	@exec $(BIN)/ackord dev --demo
 
 lint: setup
 	$(BIN)/ruff check .

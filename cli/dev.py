@@ -23,7 +23,8 @@ _RESTART_SECONDS = 1
 
 @click.command()
 @click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True, help="For HTTP.")
-def dev(port: int) -> None:
+@click.option("--demo", is_flag=True, help="Add a small simulated fleet.")
+def dev(port: int, demo: bool) -> None:
     """Run private servers and the Procfile on loopback, until Ctrl-C."""
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
     for number in _STOP_SIGNALS:
@@ -31,6 +32,8 @@ def dev(port: int) -> None:
     stack = Stack(home_folder(), port)
     with suppress(KeyboardInterrupt), stack.running():
         click.echo(_welcome(stack))
+        if demo:
+            stack.process("demo", "python -P -m workers.simulator").start()
         while True:
             time.sleep(_RESTART_SECONDS)
             for child in stack.children.values():

@@ -12,6 +12,7 @@ _MODULES = {
     "key": "admin",
     "member": "admin",
     "migrate": "admin",
+    "simulate": "simulate",
     "token": "tokens",
 }
 

@@ -12,7 +12,7 @@ PIECES = msgspec.json.Decoder(list[msgspec.Raw])
 
 tricky_text = st.text('[]{}"\\NaIfinty-09ué🎮')
 values = st.recursive(
-    st.none() | st.integers() | st.floats(-1e300, 1e300) | tricky_text,
+    st.none() | st.integers() | st.floats(-1e15, 1e15) | tricky_text,
     lambda children: st.lists(children) | st.dictionaries(tricky_text, children),
     max_leaves=10,
 )

@@ -1,5 +1,6 @@
 """Finds what no event may hold, at any depth: prohibited content, and values that PostgreSQL cannot store."""
 
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -33,6 +34,14 @@ def check_content(value: Any, *path: str) -> Rejection | None:
     findings: dict[Code, Rejection] = {}
     _visit(value, path, "", findings)
     return (findings.get(Code.PROHIBITED_CONTENT) or findings[Code.INVALID_EVENT]) if findings else None
+
+
+def check_written(document: bytes, *path: str) -> Rejection | None:
+    """For clients. Reading the JSON back checks what the server will see: tuples as lists, and keys as text."""
+    try:
+        return check_content(json.loads(document.decode()), *path)
+    except RecursionError:
+        return check_content(TOO_DEEP, *path)
 
 
 def is_quotable(name: object) -> bool:

@@ -28,9 +28,11 @@ def _kinds(terms: dict[str, str]) -> dict[str, str]:
 _ANYWHERE = _kinds(
     {
         CONTACT: "email emailaddress emailaddr phonenumber phonenum phoneno telephone msisdn mobilenumber mobileno "
-        "mobilenum cellnumber contactnumber contactno phonehome phonework streetaddress homeaddress postaladdress addressline",
+        "mobilenum cellnumber contactnumber contactno phonehome phonework "
+        "streetaddress homeaddress postaladdress addressline",
         CREDENTIAL: "password passwd passphrase passcode credential apikey apisecret apitoken accesskey secretkey "
-        "privatekey authkey otpcode smscode secretanswer securityanswer accesstoken authtoken refreshtoken sessiontoken clientsecret jwt",
+        "privatekey authkey otpcode smscode secretanswer "
+        "securityanswer accesstoken authtoken refreshtoken sessiontoken clientsecret jwt",
         MESSAGE: "messagebody messagetext messagecontent msgbody msgtext chatmessage chattext chatcontent chatinput "
         "messagepreview smscontent postbody reviewtext feedbacktext",
         LOCATION: "latitude longitude lat lng lon latlng latlon latlong geohash",
@@ -83,7 +85,8 @@ _HARMLESS_PAIRS = {
 _ENDS_A_COMPOUND = re.compile(r"(?<=[a-z]{2})(?<!voic)(?:email|password|token|latitude|longitude)$|(?<=user)[a-z]{3,}$")
 _PEOPLE = _words(
     "user player customer person people contact member friend owner author sender recipient buyer guest account "
-    "profile employee staff manager cashier driver pilot client child parent holder cardholder opponent billing shipping"
+    "profile employee staff manager cashier driver pilot client child parent holder cardholder opponent "
+    "billing shipping"
 )
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
