@@ -7,6 +7,8 @@ import dramatiq
 
 from actors import services
 from core.errors import Unavailable
+from core.game import rules as game_rules
+from core.game.protocol import GAME
 from core.intake.model import Ingestion, Judged, Protocol, Verdict
 from core.intake.store import OUR_FAULT, EventStore
 from core.mobile import rules as mobile_rules
@@ -16,12 +18,17 @@ from core.queue.names import INGEST_QUEUE
 
 log = logging.getLogger("ackord.events")
 
-_PROTOCOLS = {protocol.name: protocol for protocol in [MOBILE]}
+_PROTOCOLS = {protocol.name: protocol for protocol in (MOBILE, GAME)}
 
 
 @dramatiq.actor(queue_name=INGEST_QUEUE)
 def validate_event(ingestion: Ingestion, event: bytes) -> Verdict:
     return mobile_rules.judge(ingestion, event, services.catalogs.known)
+
+
+@dramatiq.actor(queue_name=INGEST_QUEUE)
+def validate_call(ingestion: Ingestion, call: bytes) -> Verdict:
+    return game_rules.judge(ingestion, call, services.catalogs.known)
 
 
 @dramatiq.actor(queue_name=INGEST_QUEUE)

@@ -3,17 +3,23 @@
 import gzip
 import io
 import zlib
+from collections.abc import Callable
 
 import gevent
 from flask import Request, Response, current_app
+from marshmallow import Schema, ValidationError
 from werkzeug.exceptions import ClientDisconnected
 
 from ackord.contract.codes import RequestCode
+from core.contracts import first_problem
 from core.errors import Refused, Unavailable
 from core.identity.tokens import unauthenticated
+from core.schemas import Json
 from core.services import Services
+from core.wire import parse_whole
 
 _LOOKUP_SECONDS = 5
+_MAX_DOCUMENT_BYTES = 16 * 1024
 
 
 def current_services() -> Services:
@@ -25,11 +31,11 @@ def json_response(body: bytes, status: int = 200) -> Response:
     return Response(body, status, content_type="application/json")
 
 
-def bearer_token(request: Request) -> str:
-    scheme, _, token = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
-    if scheme.lower() != "bearer" or not token.strip():
-        raise unauthenticated("The request has no `Authorization: Bearer` token.")
-    return str(token.strip())
+def bearer_token(request: Request, otherwise: Callable[[], str | None] = lambda: None) -> str:
+    scheme, _, credentials = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    if token := (scheme.lower() == "bearer" and credentials.strip()) or otherwise():
+        return str(token)
+    raise unauthenticated("The request has no `Authorization: Bearer` token.")
 
 
 def promptly() -> gevent.Timeout:
@@ -55,6 +61,16 @@ def read_body(request: Request, max_bytes: int, timeout: float) -> bytes:
     if len(body) > max_bytes:
         raise too_large
     return body
+
+
+def read_document(request: Request, schema: Schema) -> Json:
+    """For the small bodies that hold no events."""
+    body = read_body(request, _MAX_DOCUMENT_BYTES, current_services().settings.body_timeout)
+    try:
+        document: Json = schema.load(parse_whole(body))
+    except ValidationError as error:
+        raise Refused(RequestCode.INVALID_REQUEST, first_problem(error)) from None
+    return document
 
 
 def _decompressed(body: bytes, encoding: str, most: int) -> bytes:

@@ -60,6 +60,7 @@ def _client(bench: Bench, name: str, keys: FileKeyStore) -> Client:
         app_version="4.12.0",
         platform="android",
         policy_version="2026-09",
+        max_events=200_000,
         background=False,
     )
     client.sign_in("user-1", "unused")

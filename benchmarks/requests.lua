@@ -1,4 +1,5 @@
--- Replays request templates for wrk, with a fresh random UUID wherever a template has "@".
+-- Replays request templates for wrk, with a fresh random UUID wherever a template has "@",
+-- and one shared by the whole request wherever it has "$".
 -- The file has a template a line: path, token and body, separated by tabs.
 local templates = {}
 
@@ -6,23 +7,28 @@ function init(arguments)
   math.randomseed(tonumber(arguments[2]))
   for line in io.lines(arguments[1]) do
     local path, token, body = line:match("([^\t]+)\t([^\t]+)\t(.+)")
-    local pieces = {}
-    for piece in (body .. "@"):gmatch("([^@]*)@") do
+    local pieces, marks = {}, {}
+    for piece, mark in (body .. "@"):gmatch("([^@$]*)([@$])") do
       pieces[#pieces + 1] = piece
       pieces[#pieces + 1] = ""
+      marks[#pieces] = mark
     end
     local headers = { ["Authorization"] = "Bearer " .. token, ["Content-Type"] = "application/json" }
-    templates[#templates + 1] = { path = path, headers = headers, pieces = pieces }
+    templates[#templates + 1] = { path = path, headers = headers, pieces = pieces, marks = marks }
   end
 end
 
 local function bits(count) return math.random(0, 2 ^ count - 1) end
 
+local function uuid()
+  return ("%04x%04x-%04x-4000-8000-00000%07x"):format(bits(16), bits(16), bits(16), bits(28))
+end
+
 function request()
   local template = templates[math.random(#templates)]
-  local pieces = template.pieces
+  local pieces, shared = template.pieces, uuid()
   for slot = 2, #pieces - 2, 2 do
-    pieces[slot] = ("%04x%04x-%04x-4000-8000-00000%07x"):format(bits(16), bits(16), bits(16), bits(28))
+    pieces[slot] = template.marks[slot] == "$" and shared or uuid()
   end
   return wrk.format("POST", template.path, template.headers, table.concat(pieces))
 end

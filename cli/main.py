@@ -9,6 +9,7 @@ from core.errors import AckordError
 
 _MODULES = {
     "dev": "dev",
+    "game": "game",
     "key": "admin",
     "member": "admin",
     "migrate": "admin",

@@ -5,7 +5,9 @@ from datetime import timedelta
 import click
 
 from cli.options import duration, opaque_id, open_services
-from core.identity.principal import USER, VENDOR_MEMBER
+from cli.tables import print_table
+from core.identity import issued
+from core.identity.principal import GAME, USER, VENDOR_MEMBER
 
 lifetime_option = click.option(
     "--lifetime", type=duration, default="30d", show_default=True, help="Such as 15m or 12h."
@@ -31,6 +33,35 @@ def user(ids: tuple[str, ...], lifetime: timedelta) -> None:
 def vendor(ids: tuple[str, ...], lifetime: timedelta) -> None:
     """Tokens for vendors' members. See also `ackord member add`."""
     _print_tokens(VENDOR_MEMBER, ids, lifetime)
+
+
+@token.command()
+@click.argument("app_id", type=opaque_id)
+def game(app_id: str) -> None:
+    """A token to ship inside a game. It lasts until it is revoked."""
+    services = open_services()
+    if services.catalogs.current().principals.get(app_id) != GAME:
+        click.echo(f"The catalog has no game {app_id}. The token works once it has.", err=True)
+    click.echo(issued.issue_revocable(services.database, services.tokens, GAME, app_id))
+
+
+@token.command("list")
+def list_() -> None:
+    """The game, asset and operator tokens that were issued."""
+    print_table(
+        ["id", "type", "subject", "organisation", "issued", "revoked"], issued.list_issued(open_services().database)
+    )
+
+
+@token.command()
+@click.argument("token_or_id")
+def revoke(token_or_id: str) -> None:
+    """Revoke a game, asset or operator token. It stops working within seconds."""
+    services = open_services()
+    token_id = services.tokens.verify(token_or_id).token_id if "." in token_or_id else token_or_id
+    if token_id is None or not issued.revoke(services.database, token_id):
+        raise click.ClickException("That is none of the tokens in `ackord token list`.")
+    click.echo(f"Revoked {token_id}.")
 
 
 def _print_tokens(principal_type: str, ids: tuple[str, ...], lifetime: timedelta) -> None:

@@ -3,8 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from marshmallow import ValidationError, fields
+from marshmallow import ValidationError, fields, validate
 
+from ackord.contract.content import field_name
+from ackord.contract.limits import MAX_SEQUENCE
 from core.schemas import TIME, TIME_RULE, UUID, is_time, is_uuid, parse_time
 
 
@@ -31,6 +33,17 @@ class Time(fields.Field[datetime]):
         return moment
 
 
+class Count(fields.Integer):
+    """A whole number that a bigint holds. The parser has already made 3.0 a 3."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(strict=True, validate=validate.Range(0, MAX_SEQUENCE), **options)
+
+
 def first_problem(error: ValidationError) -> str:
-    name, (message, *_) = next(iter(error.messages_dict.items()))
-    return f"{name}: {message}"
+    path: list[str | int] = []
+    messages: Any = error.messages
+    while isinstance(messages, dict):
+        name, messages = next(iter(messages.items()))
+        path += [] if name == "_schema" else [name]
+    return f"{field_name(path) if path else 'The body'}: {messages[0]}"

@@ -23,13 +23,13 @@ class RateLimiter:
         self._limiter = FixedWindowRateLimiter(storage)
 
     def count_request(self, *who: str) -> None:
+        if seconds := self.wait_for(*who):
+            raise Refused(RequestCode.RATE_LIMITED, f"Requests are limited to {self._limit}.", retry_after=seconds)
+
+    def wait_for(self, *who: str) -> int:
+        """Counts a request. Returns 0, or the seconds until there is room for one."""
         key = self._keys.hashes(*who)[0].hex()  # Redis learns nobody's id
         with reaching_redis():
             if self._limiter.hit(self._limit, key):
-                return
-            resets_at = self._limiter.get_window_stats(self._limit, key).reset_time
-        raise Refused(
-            RequestCode.RATE_LIMITED,
-            f"Requests are limited to {self._limit}.",
-            retry_after=max(1, math.ceil(resets_at - time.time())),
-        )
+                return 0
+            return max(1, math.ceil(self._limiter.get_window_stats(self._limit, key).reset_time - time.time()))

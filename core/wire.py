@@ -8,13 +8,16 @@ rules then reject by name.
 import json
 import math
 import re
+from codecs import BOM_UTF8
 from decimal import Decimal
 from typing import Any, TypeVar
 
 import msgspec
 
+from ackord.contract.codes import RequestCode
 from ackord.contract.content import NOT_FINITE, TOO_DEEP
 from ackord.contract.limits import MAX_NESTING
+from core.errors import Refused
 
 T = TypeVar("T")
 
@@ -34,8 +37,9 @@ _SURROGATE = re.compile(
 _MAX_BODY_NESTING = MAX_NESTING + 8
 
 
-class NotJson(Exception):
-    pass
+class NotJson(Refused):
+    def __init__(self) -> None:
+        super().__init__(RequestCode.MALFORMED_REQUEST, "The body is not UTF-8 JSON.")
 
 
 class WrongShape(Exception):
@@ -55,12 +59,23 @@ def split(body: bytes, decoder: msgspec.json.Decoder[T]) -> T:
         raise NotJson from None
 
 
+def split_list(body: bytes) -> tuple[list[bytes], bool]:
+    """For a body that is one message or a list of them. Also says whether it was a list."""
+    if body.removeprefix(BOM_UTF8).lstrip().startswith(b"["):
+        return list(map(bytes, split(body, _LIST))), True
+    return [bytes(split(body, _ANY_SHAPE))], False
+
+
 def parse(raw: bytes | msgspec.Raw) -> Any:
     """Parses one piece that `split` gave. Whole numbers become integers however they were spelt."""
     text = str(raw, "utf-8")
     if text.count("{") + text.count("[") > MAX_NESTING:
         text = _cut_nesting(text, MAX_NESTING)
     return _decode(text, _ANY_VALUE)
+
+
+def parse_whole(body: bytes) -> Any:
+    return parse(split(body, _ANY_SHAPE))
 
 
 def _decode(text: str, decoder: msgspec.json.Decoder[T]) -> T:
@@ -101,3 +116,4 @@ def _number(text: str) -> float | str:
 
 _ANY_VALUE: msgspec.json.Decoder[Any] = msgspec.json.Decoder(float_hook=_number)
 _ANY_SHAPE = msgspec.json.Decoder(msgspec.Raw)
+_LIST = msgspec.json.Decoder(list[msgspec.Raw])

@@ -20,6 +20,7 @@ class EventType:
     requires: tuple[str, ...]
     payload: Schema
     number: int | None
+    categories: tuple[str, ...]
     description: str
 
 
@@ -42,6 +43,7 @@ class Catalog:
                 requires=tuple(entry.get("requires", ())),
                 payload=Schema(closed({"type": "object"} | entry.get("payload", {}))),
                 number=entry.get("number"),
+                categories=tuple(entry.get("categories", ())),
                 description=entry.get("description", ""),
             )
             for name, entry in document["events"].items()

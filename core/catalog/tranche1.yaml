@@ -198,6 +198,7 @@ events:
     description: The player began a level.
     applications: [com.example.game]
     number: 1000
+    categories: [gameplay]
     payload:
       required: [level_id, difficulty]
       properties:
@@ -208,6 +209,7 @@ events:
     description: The player finished a level.
     applications: [com.example.game]
     number: 1001
+    categories: [gameplay]
     payload:
       required: [level_id, moves_used, stars_earned]
       properties:
@@ -221,6 +223,7 @@ events:
     description: The player failed a level.
     applications: [com.example.game]
     number: 1002
+    categories: [gameplay]
     payload:
       required: [level_id, moves_used, fail_reason]
       properties:
@@ -232,6 +235,7 @@ events:
     description: The player began a purchase.
     applications: [com.example.game]
     number: 2000
+    categories: [economy]
     payload:
       required: [product_id, currency, price]
       properties:
@@ -243,6 +247,7 @@ events:
     description: The store confirmed a purchase.
     applications: [com.example.game]
     number: 2001
+    categories: [economy]
     payload:
       required: [transaction_id, product_id]
       properties:

@@ -7,8 +7,9 @@ from cachetools import TTLCache
 from ackord.contract.codes import RequestCode
 from core.database import Database
 from core.errors import Refused
+from core.identity.issued import resolve_issued
 from core.identity.members import vendor_of
-from core.identity.principal import VENDOR_MEMBER, TelemetryPrincipal
+from core.identity.principal import USER, VENDOR_MEMBER, TelemetryPrincipal
 from core.identity.tokens import Claims, Tokens
 
 # A change in the database takes effect within this time. Refusals are not remembered.
@@ -25,7 +26,7 @@ class Authenticator:
         claims = self._tokens.verify(token)
         if claims.type != expected_type:
             raise Refused(RequestCode.WRONG_ROUTE, f"This route is for {expected_type} tokens, not {claims.type}.")
-        if claims.type != VENDOR_MEMBER:
+        if claims.type == USER:
             return TelemetryPrincipal(claims.type, claims.subject)
         with self._lock:
             principal = self._resolved.get(claims)
@@ -36,6 +37,8 @@ class Authenticator:
         return principal
 
     def _resolve(self, claims: Claims) -> TelemetryPrincipal:
+        if claims.type != VENDOR_MEMBER:
+            return resolve_issued(self._database, claims)
         vendor_id = vendor_of(self._database, claims.subject)
         if vendor_id is None:
             raise Refused(RequestCode.MEMBERSHIP_INACTIVE, "This member belongs to no vendor.")

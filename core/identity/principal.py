@@ -5,6 +5,9 @@ from ackord.contract.private_values import contact_kind
 
 USER = "user"
 VENDOR_MEMBER = "vendor_member"
+GAME = "game"
+# Not a principal: a game's token speaks for all its players.
+PLAYER = "player"
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +15,7 @@ class TelemetryPrincipal:
     type: str
     id: str
     vendor_id: str | None = None
+    organisation: str | None = None
 
 
 def opaque_id_problem(value: object) -> str | None:

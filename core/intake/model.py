@@ -79,7 +79,7 @@ class Protocol:
     # The outcome for a later occurrence of an id in one batch. None treats it like any other repeat.
     repeat_in_batch: Rejection | None
     identify: Callable[[Ingestion, bytes], Verdict]
-    answer: Callable[[Ingestion, list[Verdict], list[Outcome]], bytes]
+    answer: Callable[[Ingestion, list[Verdict], list[Outcome]], bytes | None]
 
 
 # PostgreSQL's binary form of jsonb is this, then the text.

@@ -11,7 +11,7 @@ from ackord.contract.limits import MAX_BATCH_EVENTS, MAX_CLOCK_SKEW, MAX_ID_BYTE
 from core.contracts import Time, Uuid, first_problem
 from core.errors import Refused
 from core.mobile.envelope import ENVELOPE
-from core.wire import NotJson, WrongShape, parse, split
+from core.wire import WrongShape, parse, split
 
 _COUNT_RULE = f"must be a list of 1 to {MAX_BATCH_EVENTS} events"
 
@@ -57,8 +57,6 @@ def read_batch(body: bytes) -> Batch:
             name: parse(raw) for name in ("batch_id", "application_id", "sent_at") if (raw := getattr(outline, name))
         }
         batch: dict[str, Any] = _SCHEMA.load(given | {"events": outline.events})
-    except NotJson:
-        raise Refused(RequestCode.MALFORMED_REQUEST, "The body is not UTF-8 JSON.") from None
     except WrongShape:
         raise Refused(RequestCode.INVALID_BATCH, f"The batch must be an object, and events {_COUNT_RULE}.") from None
     except ValidationError as error:

@@ -4,4 +4,5 @@ INGEST_QUEUE = "ingest"
 
 PING = "ping"
 VALIDATE_EVENT = "validate_event"
+VALIDATE_CALL = "validate_call"
 STORE_EVENTS = "store_events"

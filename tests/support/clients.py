@@ -6,7 +6,8 @@ import sqlite3
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 
-from ackord import mobile
+from ackord import game, mobile
+from ackord.contract.routes import GAME_CONFIG, GAME_DIAGNOSTICS
 from ackord.delivery import Clock, Response
 from ackord.queue import FileKeyStore, KeyStoreLocked
 
@@ -49,6 +50,8 @@ class FakeServer:
         self.reject = lambda event: None
 
     def request(self, method, path, headers, body=None):
+        if path in (GAME_CONFIG, GAME_DIAGNOSTICS):
+            return self.control(path, headers, body and json.loads(gzip.decompress(body)))
         request = json.loads(gzip.decompress(body))
         self.requests.append(request)
         self.tokens.append(headers["Authorization"].removeprefix("Bearer "))
@@ -79,6 +82,30 @@ class FakeMobileServer(FakeServer):
 
     def sizes(self):
         return [len(batch["events"]) for batch in self.requests]
+
+
+class FakeGameServer(FakeServer):
+    config, report = {"blocked": [], "sample_rates": {}}, None
+
+    def control(self, path, headers, report):
+        self.report = report or self.report
+        return reply(200, self.config if path == GAME_CONFIG else {"recorded": True})
+
+    def answer(self, calls):
+        answers = []
+        for call in calls if isinstance(calls, list) else ():
+            identity = tuple(call["params"][:6])
+            if rejection := self.reject(call["params"][6]):
+                answers.append({"id": call["id"], "error": {"data": {"code": rejection[0], "retryable": rejection[1]}}})
+            else:
+                answers.append({"id": call["id"], "result": {"duplicate": identity in self.stored}})
+                self.stored.setdefault(identity, call["params"][6])
+        return reply(200, answers[::-1])
+
+
+def game_tracker(folder, url="http://127.0.0.1:1", token="token", **options):
+    defaults = {"player_id": "user-ann", "queue": folder / "queue.db", "key_store": FileKeyStore(folder / "key")}
+    return game.Tracker(url, "com.example.game", token, **defaults | {"background": False} | options)
 
 
 def mobile_client(folder, url="http://127.0.0.1:1", application="consumer-app", **options):

@@ -14,6 +14,7 @@ import urllib3
 from ackord.contract.routes import MOBILE_EVENTS
 from cli.local.home import free_port
 from cli.local.stack import Stack
+from core.identity.issued import issue_revocable
 from core.identity.members import add_member
 from core.services import Services
 from core.settings import Settings
@@ -78,6 +79,9 @@ class Deployment:
 
     def token(self, principal_type, subject):
         return self.services.tokens.issue(principal_type, subject, timedelta(hours=1))
+
+    def issue(self, principal_type, subject, **options):
+        return issue_revocable(self.services.database, self.services.tokens, principal_type, subject, **options)
 
     def new_member(self):
         member, vendor = new_id("member"), new_id("vendor")

@@ -79,3 +79,13 @@ def batch(events, principal_type="user", /, **changes):
 
 def nested(depth):
     return verbatim("[" * depth + "]" * depth)
+
+
+GAME = "com.example.game"
+
+
+def call(player="player-1", counter=0, /, call_id=1, session="session-1", timestamp=1_800_000_000_000, **changes):
+    """`changes` go to the event. With `call_id=ABSENT` it is a notification."""
+    event = changed({"type": 1000, "parameters": {"level_id": 3, "difficulty": "hard"}}, changes)
+    whole = {"jsonrpc": "2.0", "method": "tracking", "params": [GAME, 1, timestamp, session, counter, player, event]}
+    return whole if call_id is ABSENT else whole | {"id": call_id}

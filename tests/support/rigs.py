@@ -2,7 +2,14 @@
 
 import itertools
 
-from tests.support.clients import FakeMobileServer, LockableKeyStore, SetClock, mobile_client
+from tests.support.clients import (
+    FakeGameServer,
+    FakeMobileServer,
+    LockableKeyStore,
+    SetClock,
+    game_tracker,
+    mobile_client,
+)
 
 
 class Rig:
@@ -56,4 +63,22 @@ class MobileRig(Rig):
         return sorted(event["payload"]["n"] for event in self.server.stored.values())
 
 
-RIGS = [MobileRig]
+class GameRig(Rig):
+    server_class, batch_size, longest_delay = FakeGameServer, 100, 256
+
+    def open(self, options):
+        return game_tracker(self.folder, token=lambda: self.token(), **options)
+
+    def record_value(self, value):
+        result = self.client.track({"id": 1000, "params": {"level": "secret-garden", "n": value}})
+        self.client.save()
+        return result
+
+    def values_in(self, request):
+        return [call["params"][6]["parameters"]["n"] for call in request]
+
+    def stored(self):
+        return sorted(event["parameters"]["n"] for event in self.server.stored.values())
+
+
+RIGS = [MobileRig, GameRig]

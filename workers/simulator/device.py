@@ -1,14 +1,19 @@
 """What every simulated device has in common."""
 
 import random
+import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 
+from ackord.delivery.client import UploadingClient
 from ackord.queue import FileKeyStore
+from core.identity.issued import issue_revocable
 from core.services import Services
+from workers.simulator.faults import FaultyTransport
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,21 @@ class Scenario:
     seed: int
     # Seconds between a device's events. At 0 they come in bursts, as fast as the device can record them.
     pace: float = 0
+    _tokens: dict[tuple[str, str], str] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def shared_token(self, principal_type: str, subject: str) -> str:
+        with self._lock:
+            if (principal_type, subject) not in self._tokens:
+                token = issue_revocable(
+                    self.services.database, self.services.tokens, principal_type, subject, lifetime=timedelta(days=1)
+                )
+                self._tokens[principal_type, subject] = token
+            return self._tokens[principal_type, subject]
+
+    def forget_tokens(self) -> None:
+        ids = [self.services.tokens.verify(token).token_id for token in self._tokens.values()]
+        self.services.database.rows("DELETE FROM analytics_intake.issued_tokens WHERE token_id = ANY(%s)", [ids])
 
 
 @dataclass
@@ -89,11 +109,22 @@ class Device(ABC):
         self.close()
         self.open()
 
+    def suffer_outages(self, client: UploadingClient, transport: FaultyTransport) -> None:
+        client.set_online(self.produced == self.scenario.events or not self.happens(0.2))
+        if self.happens(0.1):
+            transport.cut_off(self.chance.randint(1, 14))
+        if self.happens(0.15):
+            self.restart()
+
     def happens(self, probability: float) -> bool:
         return self.scenario.faults and self.chance.random() < probability
 
     def account_for(
-        self, produced: Set[Hashable], stored: Sequence[Hashable], others: Mapping[str, Set[Hashable]]
+        self,
+        produced: Set[Hashable],
+        stored: Sequence[Hashable],
+        others: Mapping[str, Set[Hashable]],
+        checks: Mapping[str, bool],
     ) -> Account:
         """Every event must have exactly one fate, and every row must be one of the device's events."""
         fates = Counter(stored)
@@ -107,4 +138,4 @@ class Device(ABC):
         counts = Counter({"produced": len(produced), "stored": len(stored)} | {k: len(v) for k, v in others.items()})
         counts.update({name: len(ids) for name, ids in wrong.items()})
         problems = [f"{self.name}: {len(ids)} {name}, such as {next(iter(ids))}" for name, ids in wrong.items() if ids]
-        return Account(counts, problems)
+        return Account(counts, problems + [f"{self.name}: {problem}" for problem, holds in checks.items() if not holds])

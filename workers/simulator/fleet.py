@@ -13,9 +13,10 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from core.logs import describe
 from workers.simulator.device import Account, Device, Scenario
+from workers.simulator.game import Player
 from workers.simulator.mobile import Phone
 
-KINDS: dict[str, type[Device]] = {device.kind: device for device in [Phone]}
+KINDS: dict[str, type[Device]] = {device.kind: device for device in (Phone, Player)}
 
 _THREADS = 16
 _FILES_PER_DEVICE = 12
@@ -24,6 +25,7 @@ _GIVE_UP_SECONDS = 60
 
 class Fleet:
     def __init__(self, scenario: Scenario, sizes: Mapping[str, int]) -> None:
+        self._scenario = scenario
         self.devices = [KINDS[kind](scenario, number) for kind, size in sizes.items() for number in range(size)]
         self.accounts = {kind: Account() for kind, size in sizes.items() if size}
         self._waiting = self.devices[::-1]
@@ -59,6 +61,7 @@ class Fleet:
         for device in self.devices:
             if device.produced:
                 self.accounts[device.kind].add(device.reconcile())
+        self._scenario.forget_tokens()
         return self.accounts
 
     def _admit(self) -> None:

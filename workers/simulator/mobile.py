@@ -80,11 +80,7 @@ class Phone(Device):
             self._fates["discarded"].add(recorded.event_id)
 
     def suffer(self) -> None:
-        self._client.set_online(self.produced == self.scenario.events or not self.happens(0.2))
-        if self.happens(0.1):
-            self._transport.cut_off(self.chance.randint(1, 14))
-        if self.happens(0.15):
-            self.restart()
+        self.suffer_outages(self._client, self._transport)
         if not self._vendor_id and (not self._consents or self.happens(0.08)):
             self._consents = not self._consents
             before = set(self._client.pending())
@@ -108,7 +104,6 @@ class Phone(Device):
         stored = [event_id for (event_id,) in rows]
         # An event can be purged on the device after a commit that the device never heard of. It counts as stored.
         fates = self._fates | {"purged": self._fates["purged"] - (self._unanswered & set(stored))}
-        account = self.account_for(self._produced, stored, fates)
         query = "SELECT coalesce(sum(accepted_count), 0) FROM analytics_intake.mobile_event_batches WHERE actor_id = %s"
         checks = {
             "valid events were quarantined": self._fates["quarantined"] <= self._invalid,
@@ -116,8 +111,7 @@ class Phone(Device):
             "the batch counters differ from the rows": database.value(query, [self.name]) == len(stored),
             "its own counts do not balance": self._tally.tracked == sum(self._tally.outcomes.values()) == self.produced,
         }
-        account.problems += [f"{self.name}: {problem}" for problem, holds in checks.items() if not holds]
-        return account
+        return self.account_for(self._produced, stored, fates, checks)
 
     def _actions(self) -> tuple[Action, ...]:
         number = self.chance.randrange(1, 90_000)

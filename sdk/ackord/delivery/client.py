@@ -5,7 +5,7 @@ from typing import Self
 
 from ackord.delivery.pump import Pump
 from ackord.delivery.sender import Link
-from ackord.queue import Quarantined
+from ackord.queue import Quarantined, Tally
 
 
 class UploadingClient(ABC):
@@ -33,6 +33,10 @@ class UploadingClient(ABC):
     def quarantined(self) -> list[Quarantined]:
         """The latest events that were rejected for good, oldest first, without their content."""
         return self._queue.quarantined()
+
+    def tally(self) -> Tally:
+        """What became of every event that this queue was offered."""
+        return self._queue.tally()
 
     def close(self, timeout: float = 2) -> None:
         """Tries one last upload. Whatever remains goes with the next run."""

@@ -69,6 +69,10 @@ class Sender(ABC):
     def observe(self, response: Response) -> None:  # noqa: B027 - optional
         """Sees every answer."""
 
+    @property
+    def is_paused(self) -> bool:
+        return self._pause is not None and self._pause.since <= self._clock.time() < self._pause.until
+
     def deliver(self, may_go_on: Callable[[], bool], *, eager: bool = False) -> float | None:
         """Sends what is due. Returns the seconds until more is, or None if the lane is empty.
 
@@ -186,6 +190,13 @@ class Sender(ABC):
         except StorageError:
             log.debug("The backoff is kept in memory only.")
         return pause
+
+
+def in_order(found: dict[int, Refusal | None], expected: range) -> Verdicts | None:
+    """A record that the answer leaves out is tried again. An answer about none of them is not ours."""
+    if found.keys().isdisjoint(expected):
+        return None
+    return [found.get(key, Refusal("no_verdict", "", True)) for key in expected]
 
 
 def _blames_the_events(response: Response) -> Refusal | None:

@@ -15,7 +15,8 @@ from ackord.delivery.tokens import Token, TokenSource
 from ackord.mobile.consent import ConsentGate
 from ackord.mobile.factory import EventFactory, check_context, screen
 from ackord.mobile.uploader import Uploader
-from ackord.queue import KeyStore, Queue, StorageError, Tally, Transaction
+from ackord.queue import KeyStore, Queue, StorageError, Transaction
+from ackord.typed import MobileEvent, payload_of
 
 log = logging.getLogger("ackord")
 
@@ -106,10 +107,23 @@ class Client(UploadingClient):
             self._current().gate.choose(analytics_allowed)
 
     def record(
-        self, event_type: str, payload: Mapping[str, Any] | None = None, *, operational: bool = False, **context: Any
+        self,
+        event: MobileEvent | str,
+        payload: Mapping[str, Any] | None = None,
+        *,
+        operational: bool = False,
+        **context: Any,
     ) -> Recorded:
-        """Returns once the event is committed to the disk. An `operational` event needs no consent."""
-        require_text(event_type=event_type)
+        """Returns once the event is committed to the disk.
+
+        `event` is a typed event, or a type's name that goes with `payload`. An `operational` event needs no consent.
+        """
+        if isinstance(event, MobileEvent):
+            if payload is not None:
+                raise TypeError("A typed event holds its own payload.")
+            event_type, payload, operational = event.TYPE, payload_of(event), not event.NEEDS_CONSENT
+        else:
+            require_text(event_type=(event_type := event))
         check_context(context)
         if not isinstance(payload, Mapping | None):
             raise TypeError("The payload must be a dict.")
@@ -153,10 +167,6 @@ class Client(UploadingClient):
             records = self._queue.read(lambda transaction: transaction.read(uploader.lane, self._bounds[0]))
             return [uploader.describe(record.body)[0] for record in records if record.body]
         return []
-
-    def tally(self) -> Tally:
-        """What became of every event that this queue was offered."""
-        return self._queue.tally()
 
     def _current(self) -> _SignedIn:
         if self._signed_in is None:

@@ -9,7 +9,7 @@ from ackord.contract.limits import MAX_BATCH_EVENTS
 from ackord.contract.routes import MOBILE_EVENTS
 from ackord.delivery.clock import CorrectedClock
 from ackord.delivery.http import Response
-from ackord.delivery.sender import Link, Refusal, Sender, Verdicts
+from ackord.delivery.sender import Link, Refusal, Sender, Verdicts, in_order
 from ackord.delivery.tokens import TokenSource
 
 
@@ -46,9 +46,7 @@ class Uploader(Sender):
                     match entry:
                         case {"index": int(index), "code": str(code), "retryable": bool(retryable)}:
                             by_index[index] = Refusal(code, str(entry.get("message", "")), retryable)
-        if not by_index:
-            return None
-        return [by_index.get(index, Refusal("no_verdict", "", True)) for index in range(len(bodies))]
+        return in_order(by_index, range(len(bodies)))
 
     def describe(self, body: bytes) -> tuple[str, str]:
         event = json.loads(body)

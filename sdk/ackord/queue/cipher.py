@@ -5,6 +5,7 @@ its AES key from the public half and a throwaway pair of its own, so a phone tha
 """
 
 import hashlib
+import itertools
 import os
 from functools import lru_cache
 from typing import Self
@@ -27,6 +28,7 @@ class Cipher:
         writer = X25519PrivateKey.generate()
         self._writer = writer.public_key().public_bytes_raw()
         self._sealer = _aes(writer.exchange(X25519PublicKey.from_public_bytes(public)), self._writer, public)
+        self._nonces = itertools.count()  # no other process, and no later run, has this key
         self._opener = lru_cache(maxsize=64)(self._opener_for)
 
     @classmethod
@@ -40,7 +42,7 @@ class Cipher:
 
     def wrap(self, key: bytes) -> bytes:
         assert self._private is not None
-        return _seal(_aes(key), self._private.private_bytes_raw(), self.public)
+        return _seal(_aes(key), os.urandom(_NONCE_BYTES), self._private.private_bytes_raw(), self.public)
 
     def unwrap(self, wrapped: bytes, key: bytes) -> None:
         try:
@@ -50,7 +52,7 @@ class Cipher:
 
     def seal(self, plain: bytes, place: bytes) -> bytes:
         """`place` is authenticated, so a record that was moved to another actor's lane does not open."""
-        return self._writer + _seal(self._sealer, plain, place)
+        return self._writer + _seal(self._sealer, next(self._nonces).to_bytes(_NONCE_BYTES), plain, place)
 
     def open(self, sealed: bytes, place: bytes) -> bytes | None:
         try:
@@ -67,8 +69,7 @@ def _aes(*secrets: bytes) -> AESGCM:
     return AESGCM(hashlib.sha256(b"".join(secrets)).digest())
 
 
-def _seal(cipher: AESGCM, plain: bytes, place: bytes) -> bytes:
-    nonce = os.urandom(_NONCE_BYTES)
+def _seal(cipher: AESGCM, nonce: bytes, plain: bytes, place: bytes) -> bytes:
     return nonce + cipher.encrypt(nonce, plain, place)
 
 

@@ -52,6 +52,7 @@ class QueueFile:
         self._inode = path.stat().st_ino
         self.sql = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
+            self.sql.execute("PRAGMA page_size = 2048")  # a commit writes three pages, and small ones sync sooner
             self._use_wal()
             self.sql.execute("PRAGMA synchronous = FULL")
             self.sql.execute("PRAGMA secure_delete = ON")

@@ -110,11 +110,11 @@ class Queue:
         with file.sql:
             file.sql.execute("BEGIN IMMEDIATE")
             transaction = Transaction(file)
-            result = work(transaction)
             if self._unqueued:
                 transaction.count_unqueued(self._unqueued)
             if self._files_set_aside:
                 transaction.count_statistics(files_set_aside=self._files_set_aside)
+            result = work(transaction)
         self._unqueued.clear()
         self._files_set_aside = 0
         if self._must_scrub:

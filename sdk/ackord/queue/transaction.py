@@ -1,6 +1,9 @@
 """What a client can do with its queue, all or nothing.
 
 Each record that leaves is counted under a reason, so at any time tracked = buffered + the sum of those counts.
+
+Many records go in, and come out, with one call to SQLite. Each call gives up the GIL, and a busy game thread would
+keep it for 5 ms every time.
 """
 
 import hashlib
@@ -11,6 +14,7 @@ from typing import Any, NamedTuple
 
 from ackord.queue.file import QueueFile
 
+_ROWS_PER_STATEMENT = 500
 _MAX_QUARANTINED = 500
 _MAX_MESSAGE_LENGTH = 300
 # Counts of something other than events. They take no part in the balance.
@@ -18,8 +22,8 @@ _STATISTIC = "#"
 
 
 class Record(NamedTuple):
-    id: int
     sequence: int
+    id: int
     attempts: int
     body: bytes | None  # None if it does not decrypt
 
@@ -49,13 +53,13 @@ class Transaction:
     def __init__(self, file: QueueFile) -> None:
         self._sql, self._cipher = file.sql, file.cipher
 
-    def add(self, lane: str, body: bytes, *, sequence: int | None = None, purgeable: bool = False) -> None:
+    def add(self, lane: str, *bodies: bytes, sequence: int | None = None, purgeable: bool = False) -> None:
+        """Records get consecutive sequences from `sequence` on, or else ones that are merely ascending."""
         place = self.digest(lane)
-        self._sql.execute(
-            """INSERT INTO records (id, lane, sequence, purgeable, body)
-               SELECT tracked + 1, ?, coalesce(?, tracked + 1), ?, ? FROM totals""",
-            [place, sequence, purgeable, self._cipher.seal(body, place)],
-        )
+        for start in range(0, len(bodies), _ROWS_PER_STATEMENT):
+            sealed = [self._cipher.seal(body, place) for body in bodies[start : start + _ROWS_PER_STATEMENT]]
+            first = None if sequence is None else sequence + start
+            self._sql.execute(_insert_statement(len(sealed)), [place, first, purgeable, *sealed])
 
     def size(self) -> tuple[int, int]:
         """Records and bytes."""
@@ -72,16 +76,17 @@ class Transaction:
     def read(self, lane: str, limit: int, *, after: int = -1, due_by: float | None = None) -> list[Record]:
         """With `due_by`, leaves out what is deferred. A clock that has gone back strands nothing."""
         place = self.digest(lane)
-        rows = self._sql.execute(
-            """SELECT id, sequence, attempts, body FROM records
-               WHERE lane = ?1 AND sequence > ?2
-                 AND (?3 IS NULL OR due_at IS NULL OR ?3 NOT BETWEEN deferred_at AND due_at)
-               ORDER BY sequence LIMIT ?4""",
+        (rows,) = self._sql.execute(
+            """SELECT group_concat(printf('%d %d %d ', sequence, id, attempts) || hex(body)) FROM (
+                   SELECT * FROM records WHERE lane = ?1 AND sequence > ?2
+                       AND (?3 IS NULL OR due_at IS NULL OR ?3 NOT BETWEEN deferred_at AND due_at)
+                   ORDER BY sequence LIMIT ?4)""",
             [place, after, due_by, limit],
+        ).fetchone()
+        return sorted(
+            Record(int(sequence), int(id_), int(attempts), self._cipher.open(bytes.fromhex(body), place))
+            for sequence, id_, attempts, body in (row.split(" ") for row in (rows.split(",") if rows else ()))
         )
-        return [
-            Record(id_, sequence, attempts, self._cipher.open(body, place)) for id_, sequence, attempts, body in rows
-        ]
 
     def sequences(self, lane: str, limit: int) -> list[int]:
         query = "SELECT sequence FROM records WHERE lane = ? ORDER BY sequence LIMIT ?"
@@ -167,3 +172,11 @@ class Transaction:
 @lru_cache(maxsize=256)
 def _digest(salt: bytes, text: str) -> bytes:
     return hashlib.blake2b(text.encode(), key=salt, digest_size=12).digest()
+
+
+@lru_cache(maxsize=16)
+def _insert_statement(count: int) -> str:
+    rows = ",".join(f"({index},?{index + 4})" for index in range(count))
+    return f"""INSERT INTO records (id, lane, sequence, purgeable, body)
+               SELECT tracked + 1 + column1, ?1, coalesce(?2, tracked + 1) + column1, ?3, column2
+               FROM totals, (VALUES {rows})"""

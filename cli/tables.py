@@ -1,0 +1,23 @@
+"""Tables for a terminal. What is in their cells stays text."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*headings, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    console = Console()
+    # Into a pipe, lines stay whole.
+    (console if console.is_terminal else Console(width=10_000)).print(table)
+
+
+def _cell(value: object) -> Text:
+    if isinstance(value, datetime):
+        return Text(f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%SZ}")
+    return Text("" if value is None else f"{value:,}" if isinstance(value, int) else str(value))
