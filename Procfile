@@ -1,2 +1,4 @@
 web: python -P -m app
 worker: python -P -m workers.ingest
+clock: python -P -m workers.clock
+bridge: python -P -m workers.bridge

@@ -1,6 +1,6 @@
 from flask import Flask
 
-from app import game, health, mobile
+from app import drone, game, health, mobile
 from app.errors import handle_errors
 from core.services import Services
 
@@ -8,7 +8,7 @@ from core.services import Services
 def create_app(services: Services) -> Flask:
     app = Flask("app", static_folder=None)
     app.extensions["ackord"] = services
-    for module in (health, mobile, game):
+    for module in (health, mobile, game, drone):
         app.register_blueprint(module.routes)
     handle_errors(app)
     return app

@@ -16,7 +16,7 @@ from core.errors import Refused, Unavailable
 from core.identity.tokens import unauthenticated
 from core.schemas import Json
 from core.services import Services
-from core.wire import parse_whole
+from core.wire import parse_message
 
 _LOOKUP_SECONDS = 5
 _MAX_DOCUMENT_BYTES = 16 * 1024
@@ -67,7 +67,7 @@ def read_document(request: Request, schema: Schema) -> Json:
     """For the small bodies that hold no events."""
     body = read_body(request, _MAX_DOCUMENT_BYTES, current_services().settings.body_timeout)
     try:
-        document: Json = schema.load(parse_whole(body))
+        document: Json = schema.load(parse_message(body))
     except ValidationError as error:
         raise Refused(RequestCode.INVALID_REQUEST, first_problem(error)) from None
     return document

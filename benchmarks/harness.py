@@ -1,7 +1,6 @@
 """What the benchmarks share: a scratch stack, a load generator, and a peer to run beside it."""
 
 import random
-import socket
 import subprocess
 import tempfile
 import time
@@ -15,6 +14,7 @@ import psutil
 
 from cli.local.child import Child
 from cli.local.home import free_port
+from cli.local.mosquitto import is_listening
 from cli.local.programs import Program
 from cli.local.stack import Stack
 from core.services import Services
@@ -74,7 +74,7 @@ class Bench:
     def peer(self, protocol: str, port: int) -> Iterator[None]:
         assert self.peer_command is not None
         command = [str(self.peer_command), protocol, self.services.settings.database_url, str(port)]
-        child = Child("peer", command, self.folder, log=self.folder / "peer.log", is_ready=lambda: listening(port))
+        child = Child("peer", command, self.folder, log=self.folder / "peer.log", is_ready=lambda: is_listening(port))
         child.start()
         try:
             child.wait_until_ready()
@@ -84,15 +84,10 @@ class Bench:
             child.stop()
 
 
-def listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 @contextmanager
 def scratch_stack(seconds: int, peer_command: Path | None) -> Iterator[Bench]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        stack = Stack(folder / "home", free_port(), logs=folder)
+        stack = Stack(folder / "home", free_port(), free_port(), logs=folder)
         with stack.running(), closing(Services(Settings(stack.home.path))) as services:
             yield Bench(stack, services, folder, seconds, peer_command)

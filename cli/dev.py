@@ -23,13 +23,14 @@ _RESTART_SECONDS = 1
 
 @click.command()
 @click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True, help="For HTTP.")
+@click.option("--mqtt-port", type=click.IntRange(1, 65535), default=8883, show_default=True, help="For MQTT over mTLS.")
 @click.option("--demo", is_flag=True, help="Add a small simulated fleet.")
-def dev(port: int, demo: bool) -> None:
+def dev(port: int, mqtt_port: int, demo: bool) -> None:
     """Run private servers and the Procfile on loopback, until Ctrl-C."""
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
     for number in _STOP_SIGNALS:
         signal.signal(number, _interrupt)
-    stack = Stack(home_folder(), port)
+    stack = Stack(home_folder(), port, mqtt_port)
     with suppress(KeyboardInterrupt), stack.running():
         click.echo(_welcome(stack))
         if demo:

@@ -8,6 +8,8 @@ import click
 from core.errors import AckordError
 
 _MODULES = {
+    "asset": "assets",
+    "broker": "broker",
     "dev": "dev",
     "game": "game",
     "key": "admin",
@@ -30,6 +32,10 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except AckordError as error:
             raise click.ClickException(str(error)) from None
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise click.FileError(error.filename, error.strerror) from None
 
 
 @click.group(cls=Commands)

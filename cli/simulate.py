@@ -22,17 +22,18 @@ _SHOWN_PROBLEMS = 20
 @click.command()
 @click.option("--mobile", type=_SIZE, default=0, help="How many phones; 10 if no devices are asked for.")
 @click.option("--game", type=_SIZE, default=0, help="How many players.")
+@click.option("--drones", type=_SIZE, default=0, help="How many drones.")
 @click.option("--events", type=click.IntRange(1, 1_000_000), default=100, show_default=True, help="For each device.")
 @click.option("--faults", is_flag=True, help="Add outages, lost answers, restarts, wrong clocks and bad events.")
 @click.option("--seed", type=int, help="Repeats the devices' choices.")
-def simulate(mobile: int, game: int, events: int, faults: bool, seed: int | None) -> None:
+def simulate(mobile: int, game: int, drones: int, events: int, faults: bool, seed: int | None) -> None:
     """Run a fleet of real clients against a stack, then account for every event in its database."""
     services = open_services()
     url = services.settings.web_url
     with closing(HttpTransport(url)) as transport:
         if (ready := transport.request("GET", "/readyz", {})) is None or ready.status != 200:
             raise click.ClickException(f"No stack is ready at {url}. Start `ackord dev`, or set ACKORD_URL.")
-    sizes = {"mobile": mobile, "game": game}
+    sizes = {"mobile": mobile, "game": game, "drones": drones}
     sizes = sizes if any(sizes.values()) else {"mobile": 10}
     seed = secrets.randbelow(10**6) if seed is None else seed
 

@@ -1,13 +1,15 @@
 """The built-in issuer."""
 
 from datetime import timedelta
+from uuid import UUID
 
 import click
 
 from cli.options import duration, opaque_id, open_services
 from cli.tables import print_table
+from core.drone.assets import require_active
 from core.identity import issued
-from core.identity.principal import GAME, USER, VENDOR_MEMBER
+from core.identity.principal import ASSET, GAME, USER, VENDOR_MEMBER
 
 lifetime_option = click.option(
     "--lifetime", type=duration, default="30d", show_default=True, help="Such as 15m or 12h."
@@ -43,6 +45,15 @@ def game(app_id: str) -> None:
     if services.catalogs.current().principals.get(app_id) != GAME:
         click.echo(f"The catalog has no game {app_id}. The token works once it has.", err=True)
     click.echo(issued.issue_revocable(services.database, services.tokens, GAME, app_id))
+
+
+@token.command()
+@click.argument("asset_uuid", metavar="UUID", type=click.UUID)
+def asset(asset_uuid: UUID) -> None:
+    """Another token for a registered asset. It lasts until it is revoked."""
+    services = open_services()
+    require_active(services.database, str(asset_uuid))
+    click.echo(issued.issue_revocable(services.database, services.tokens, ASSET, str(asset_uuid)))
 
 
 @token.command("list")

@@ -32,6 +32,8 @@ class Lock(IntEnum):
     MIGRATIONS = 0x41434B_01
     # Every intake transaction shares it. Erasure and a catalog push take it alone, and so win any race.
     INTAKE = 0x41434B_02
+    REVOCATIONS = 0x41434B_03
+    SESSION_REVIEW = 0x41434B_04
 
 
 class Database:
@@ -93,6 +95,10 @@ class Database:
 
 def take_lock(connection: Connection, lock: Lock) -> None:
     connection.execute("SELECT pg_advisory_xact_lock(%s)", [int(lock)])
+
+
+def try_lock(connection: Connection, lock: Lock) -> bool:
+    return connection.execute("SELECT pg_try_advisory_xact_lock(%s)", [int(lock)]).fetchone() == (True,)
 
 
 def begin_intake(connection: Connection, timeout_seconds: float) -> None:

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from core.catalog.store import Catalogs
 from core.database import Database
+from core.drone.acks import AckRelay
 from core.identity.authenticator import Authenticator
 from core.identity.tokens import Tokens
 from core.queue.broker import StreamBroker
@@ -49,8 +50,12 @@ class Services:
     def rate_limiter(self) -> RateLimiter:
         return RateLimiter(self.redis, self.settings.rate_limit, self.settings.hash_keys)
 
+    @cached_property
+    def ack_relay(self) -> AckRelay:
+        return AckRelay(self.redis)
+
     def close(self) -> None:
-        for name in ("caller", "database"):
+        for name in ("caller", "ack_relay", "database"):
             if name in vars(self):
                 getattr(self, name).close()
         if "redis" in vars(self):

@@ -106,6 +106,17 @@ class Settings:
         "ACKORD_JWT_TYPE_CLAIM", str, "principal_type", "The claim that says `vendor_member`; without it, `user`."
     )
 
+    mqtt_url = Setting("ACKORD_MQTT_URL", optional(url("mqtts")), "", "Where Mosquitto is. Without it, no bridge runs.")
+    mqtt_credentials = Setting(
+        "ACKORD_MQTT_CREDENTIALS", str, "", "The `bridge.pem` that `ackord broker config` wrote."
+    )
+    authority = Setting(
+        "ACKORD_CA", str, "", "What `ackord broker ca` printed. Only commands that issue or revoke need it."
+    )
+    stall_seconds = Setting(
+        "ACKORD_STALL_SECONDS", seconds(86400), "60", "How long a flight may wait for a frame unflagged."
+    )
+
     log_format = Setting("ACKORD_LOG_FORMAT", one_of("json", "text"), "json", "`json` or `text`.")
     log_level = Setting("ACKORD_LOG_LEVEL", one_of("debug", "info", "warning"), "info", "`debug`, `info` or `warning`.")
 
@@ -130,11 +141,15 @@ class Settings:
                 getattr(self, setting.attribute)
             except BadSetting as error:
                 problems.append(str(error))
-        if self.text(Settings.jwks_url.name):
-            problems += [
-                f"{setting.name} is not set, and {Settings.jwks_url.name} needs it."
-                for setting in (Settings.jwt_issuer, Settings.jwt_audience)
-                if not getattr(self, setting.attribute)
-            ]
+        for given, needed in _NEEDS:
+            if self.text(given.name) and not self.text(needed.name):
+                problems.append(f"{needed.name} is not set, and {given.name} needs it.")
         if problems:
             raise BadSetting("\n".join(problems))
+
+
+_NEEDS: list[tuple[Setting[Any], Setting[Any]]] = [
+    (Settings.jwks_url, Settings.jwt_issuer),
+    (Settings.jwks_url, Settings.jwt_audience),
+    (Settings.mqtt_url, Settings.mqtt_credentials),
+]

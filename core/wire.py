@@ -68,14 +68,21 @@ def split_list(body: bytes) -> tuple[list[bytes], bool]:
 
 def parse(raw: bytes | msgspec.Raw) -> Any:
     """Parses one piece that `split` gave. Whole numbers become integers however they were spelt."""
-    text = str(raw, "utf-8")
+    return _parse_text(str(raw, "utf-8"))
+
+
+def parse_message(message: bytes) -> Any:
+    """For a message that came by itself. A byte that is not UTF-8 spoils only the value that it is in."""
+    try:
+        return _parse_text(message.removeprefix(BOM_UTF8).decode("utf-8", "surrogateescape"))
+    except (msgspec.DecodeError, UnicodeError):
+        raise NotJson from None
+
+
+def _parse_text(text: str) -> Any:
     if text.count("{") + text.count("[") > MAX_NESTING:
         text = _cut_nesting(text, MAX_NESTING)
     return _decode(text, _ANY_VALUE)
-
-
-def parse_whole(body: bytes) -> Any:
-    return parse(split(body, _ANY_SHAPE))
 
 
 def _decode(text: str, decoder: msgspec.json.Decoder[T]) -> T:

@@ -5,7 +5,7 @@ from workers.serve import serve
 
 
 def main() -> None:
-    serve("worker", INGEST_QUEUE, ["events", "health"], prefetch=600)
+    serve("worker", INGEST_QUEUE, ["events", "frames", "acks", "health"], prefetch=600)
 
 
 if __name__ == "__main__":

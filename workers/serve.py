@@ -1,8 +1,6 @@
 """Runs a Dramatiq worker on one queue until it is told to stop."""
 
 import logging
-import os
-import socket
 from contextlib import closing, suppress
 from importlib import import_module
 
@@ -23,7 +21,7 @@ def serve(process: str, queue_name: str, subjects: list[str], *, prefetch: int) 
 
     for subject in subjects:
         import_module(f"actors.{subject}")
-    name, broker = f"{socket.gethostname()}:{os.getpid()}", services.broker
+    broker = services.broker
     worker = Worker(broker, queue_name, threads=settings.worker_threads, prefetch=prefetch)
     with closing(services):
         calm_the_collector()
@@ -32,7 +30,7 @@ def serve(process: str, queue_name: str, subjects: list[str], *, prefetch: int) 
         connected = True
         while not stopping.is_set():
             try:
-                broker.beat(queue_name, name)
+                broker.beat(queue_name)
                 connected = True
             except Unavailable:
                 if connected:
@@ -41,4 +39,4 @@ def serve(process: str, queue_name: str, subjects: list[str], *, prefetch: int) 
             stopping.wait(_BEAT_SECONDS)
         worker.stop()
         with suppress(Unavailable):
-            broker.sign_off(queue_name, name)
+            broker.sign_off(queue_name)

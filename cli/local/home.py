@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import os
 import secrets
 import socket
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import Any
 
 from cli.local.child import end_leftovers
 from core.errors import AckordError
+from core.files import write_private
 
 _FORMAT = 1
 
@@ -56,15 +56,6 @@ class Home:
         self.state[name] = value
         write_private(self._state_file, json.dumps(self.state, indent=2))
         return value
-
-
-def write_private(path: Path, text: str) -> None:
-    draft = path.with_name(f"{path.name}.new")
-    with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def is_free(port: int) -> bool:

@@ -51,11 +51,8 @@ def postgres(folder: Path, run_folder: Path, port: int, password: str) -> Iterat
             cwd="/",
             **options,
         )
-        try:
-            child.start()
+        with child:
             yield child
-        finally:
-            child.stop()
 
 
 def _program(data: Path) -> Program:

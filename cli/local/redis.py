@@ -1,7 +1,5 @@
 """A private Redis on loopback. It writes nothing to disk, because nothing in it needs to survive."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import redis
@@ -16,11 +14,10 @@ def redis_url(port: int, password: str) -> str:
     return f"redis://:{password}@127.0.0.1:{port}/0"
 
 
-@contextmanager
-def redis_server(run_folder: Path, port: int, password: str) -> Iterator[Child]:
+def redis_server(run_folder: Path, port: int, password: str) -> Child:
     configuration = run_folder / "redis.conf"
     configuration.write_text(f'bind 127.0.0.1\nport {port}\nrequirepass {password}\nsave ""\nmaxmemory 512mb\n')
-    child = Child(
+    return Child(
         "redis",
         [_REDIS.find(), configuration],
         run_folder,
@@ -28,11 +25,6 @@ def redis_server(run_folder: Path, port: int, password: str) -> Iterator[Child]:
         is_ready=lambda: _answers(redis_url(port, password)),
         cwd=run_folder,
     )
-    try:
-        child.start()
-        yield child
-    finally:
-        child.stop()
 
 
 def _answers(url: str) -> bool:

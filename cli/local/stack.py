@@ -6,50 +6,49 @@ import sys
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
 from honcho.environ import parse_procfile
 
 from cli.local.child import Child
-from cli.local.home import Home, is_free, write_private
+from cli.local.home import Home, is_free
+from cli.local.mosquitto import mosquitto
 from cli.local.postgres import postgres, postgres_url
 from cli.local.redis import redis_server, redis_url
-from core.database import Database
+from core.drone.certificates import Authority
 from core.errors import AckordError
+from core.files import write_private
 from core.migrate import migrate
+from core.services import Services
 from core.settings import Settings
 
 _DRAIN_SECONDS = 3
+_BRIDGE_SECONDS = 20
 _KEY_SETTINGS = (Settings.token_keys, Settings.queue_keys, Settings.hash_keys)
 
 
 class Stack:
     """Unlike honcho's runner, it can restart one process and leave the others be, as a production platform does."""
 
-    def __init__(self, home: Path, port: int, *, logs: Path | None = None) -> None:
-        self.home, self.port, self._logs = Home(home), port, logs
+    def __init__(self, home: Path, port: int, mqtt_port: int, *, logs: Path | None = None) -> None:
+        self.home, self.port, self.mqtt_port, self._logs = Home(home), port, mqtt_port, logs
         self.url = f"http://127.0.0.1:{port}"
         self.children: dict[str, Child] = {}
+        self._server_names: set[str] = set()
 
     @contextmanager
     def running(self) -> Iterator[None]:
         with self.home.claimed(), ExitStack() as exits:
-            _require_free(self.port, "--port")
             self._start_servers(exits)
-            settings = Settings(self.home.path)
-            settings.check()
-            with closing(Database(settings.database_url)) as database:
-                migrate(database)
-
             procfile = parse_procfile(files("cli").joinpath("Procfile").read_text())
             processes = [self.process(name, command) for name, command in procfile.processes.items()]
             processes.append(self.process("worker.2", procfile.processes["worker"]))
             exits.callback(self._stop_processes)
             for process in processes:
                 process.start()
-            self.children["web"].wait_until_ready()
+            self._wait_for(processes)
             yield
 
     def process(self, name: str, command: str) -> Child:
@@ -75,21 +74,55 @@ class Stack:
 
     def _start_servers(self, exits: ExitStack) -> None:
         home, run_folder = self.home, self.home.run_folder
+        own = self._own_settings()
+        self._write_env(own)
+        if "DATABASE_URL" in own:
+            folder = home.path / "postgres"
+            self._serve(exits, postgres(folder, run_folder, home.state["postgres_port"], home.secret("postgres")))
+        if "REDIS_URL" in own:
+            self._serve(exits, redis_server(run_folder, home.state["redis_port"], home.secret("redis")))
+        self._services = exits.enter_context(closing(Services(Settings(home.path))))
+        database, settings = self._services.database, self._services.settings
+        migrate(database)
+        if "ACKORD_MQTT_URL" in own:
+            authority = Authority.parse(settings.authority)
+            self._serve(exits, mosquitto(home.path / "mosquitto", run_folder, self.mqtt_port, database, authority))
+        settings.check()
+
+    def _own_settings(self) -> dict[str, str]:
+        home = self.home
+        _require_free(self.port, "--port")
         own = {"ACKORD_URL": self.url, "ACKORD_HOST": "127.0.0.1", "ACKORD_LOG_FORMAT": "text"}
         own |= {setting.name: f"dev:{home.secret(setting.name)}" for setting in _KEY_SETTINGS}
-        servers = []
         if not self._is_given("DATABASE_URL"):
-            port, password = home.port("postgres_port"), home.secret("postgres_password")
-            own["DATABASE_URL"] = postgres_url(port, password)
-            servers.append(postgres(home.path / "postgres", run_folder, port, password))
+            own["DATABASE_URL"] = postgres_url(home.port("postgres_port"), home.secret("postgres"))
         if not self._is_given("REDIS_URL"):
-            port, password = home.port("redis_port"), home.secret("redis_password")
-            own["REDIS_URL"] = redis_url(port, password)
-            servers.append(redis_server(run_folder, port, password))
-        self._write_env(own)
-        for server in [exits.enter_context(server) for server in servers]:
-            self.children[server.name] = server
-            server.wait_until_ready()
+            own["REDIS_URL"] = redis_url(home.port("redis_port"), home.secret("redis"))
+        if not self._is_given("ACKORD_MQTT_URL"):
+            _require_free(self.mqtt_port, "--mqtt-port")
+            own["ACKORD_MQTT_URL"] = f"mqtts://127.0.0.1:{self.mqtt_port}"
+            own["ACKORD_MQTT_CREDENTIALS_FILE"] = str(home.path / "mosquitto" / "bridge.pem")
+        if not os.environ.get("ACKORD_CA"):
+            own["ACKORD_CA_FILE"] = str(file := home.path / "authority.pem")
+            if not file.exists():
+                authority = Authority.create()
+                write_private(file, authority.key_pem + authority.certificate_pem)
+        return own
+
+    def _serve(self, exits: ExitStack, server: AbstractContextManager[Child]) -> None:
+        child = exits.enter_context(server)
+        self.children[child.name] = child
+        self._server_names.add(child.name)
+        child.wait_until_ready()
+
+    def _wait_for(self, processes: list[Child]) -> None:
+        self.children["web"].wait_until_ready()
+        # Frames that are published before the bridge has ever subscribed go nowhere.
+        deadline = time.monotonic() + _BRIDGE_SECONDS
+        while not self._services.broker.live_workers("bridge") and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if failed := [process.name for process in processes if not process.running]:
+            raise AckordError(f"{', '.join(failed)} did not start.")
 
     def _is_given(self, name: str) -> bool:
         """A shell that loaded the env file of an earlier run holds our own URL, and that is not a server given."""
@@ -99,11 +132,11 @@ class Stack:
 
     def _write_env(self, own: dict[str, str]) -> None:
         self.home.remember("own", self.home.state.get("own", {}) | own)
-        given = {name: os.environ[name] for name in ("DATABASE_URL", "REDIS_URL") if name not in own}
+        given = {name: os.environ[name] for name in ("DATABASE_URL", "REDIS_URL", "ACKORD_MQTT_URL") if name not in own}
         write_private(self.home.path / "env", "".join(f"{name}={value}\n" for name, value in (own | given).items()))
 
     def _stop_processes(self) -> None:
-        processes = [child for name, child in self.children.items() if name not in ("postgres", "redis")]
+        processes = [child for name, child in self.children.items() if name not in self._server_names]
         for process in processes:
             process.ask_to_stop()
         deadline = time.monotonic() + _DRAIN_SECONDS

@@ -6,6 +6,7 @@ from ackord.contract.private_values import contact_kind
 USER = "user"
 VENDOR_MEMBER = "vendor_member"
 GAME = "game"
+ASSET = "asset"
 # Not a principal: a game's token speaks for all its players.
 PLAYER = "player"
 

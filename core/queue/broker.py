@@ -3,6 +3,8 @@
 Redis is only a road. Devices keep each event until it is acknowledged, so Redis may lose everything at any time.
 """
 
+import os
+import socket
 import time
 from typing import Any
 
@@ -42,7 +44,7 @@ class StreamBroker(dramatiq.Broker):
             self.emit_after("declare_queue", queue_name)
 
     def enqueue(self, message: dramatiq.Message[Any], *, delay: int | None = None) -> dramatiq.Message[Any]:
-        """For `actor.send()`: a bundle of one, that nobody waits for."""
+        """For `actor.send()`: a bundle without items, that nobody waits for."""
         if delay is not None or message.args or message.kwargs:
             raise ValueError("Only bundles carry arguments, and nothing is delayed.")
         self.enqueue_bundle(message.queue_name, Bundle("", message.actor_name, None, []))
@@ -67,13 +69,13 @@ class StreamBroker(dramatiq.Broker):
     def consume(self, queue_name: str, prefetch: int = 1, timeout: int = 30000) -> StreamConsumer:
         return StreamConsumer(self.client, self.keys, queue_name, stream_key(queue_name), prefetch, timeout)
 
-    def beat(self, queue_name: str, worker_name: str) -> None:
+    def beat(self, queue_name: str) -> None:
         with reaching_redis():
-            self._beat([_workers_key(queue_name)], [worker_name])
+            self._beat([_workers_key(queue_name)], [_process_name()])
 
-    def sign_off(self, queue_name: str, worker_name: str) -> None:
+    def sign_off(self, queue_name: str) -> None:
         with reaching_redis():
-            self.client.zrem(_workers_key(queue_name), worker_name)
+            self.client.zrem(_workers_key(queue_name), _process_name())
 
     def live_workers(self, queue_name: str) -> list[str]:
         with reaching_redis():
@@ -86,3 +88,7 @@ def stream_key(queue_name: str) -> str:
 
 def _workers_key(queue_name: str) -> str:
     return f"ackord:{{{queue_name}}}:workers"
+
+
+def _process_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"

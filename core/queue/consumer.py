@@ -23,7 +23,7 @@ GROUP = "workers"
 _CONSUMER = "worker"
 # Taking over from a worker that is only slow does no harm: whichever commits second repeats the first's answer.
 _TAKE_OVER_AFTER_MS = 2000
-_ATTEMPTS = 3
+_EACH_ATTEMPT = (1, 2, 3)
 _MAX_ENTRIES = 64
 # Tells Dramatiq that the actor's result has somewhere to go.
 _OPTIONS = {"pipe_target": "bundle"}
@@ -121,7 +121,7 @@ class StreamConsumer(dramatiq.Consumer):
             yield None
 
     def _run(self, then: str, bundles: dict[bytes, Bundle]) -> Generator[Delivery, None, list[Answer] | None]:
-        for _ in range(_ATTEMPTS):
+        for _ in _EACH_ATTEMPT:
             settled = []
             for entry_id, bundle in bundles.items():
                 results = yield from self._run_items(entry_id.decode(), bundle)
@@ -136,8 +136,11 @@ class StreamConsumer(dramatiq.Consumer):
         queue_name, actor_name, header = self._queue_name, bundle.each, bundle.header
         results = []
         for index, item in enumerate(bundle.items):
-            delivery = Delivery(queue_name, actor_name, f"{entry_id}.{index}", (header, item))
-            yield delivery
+            for _ in _EACH_ATTEMPT:
+                delivery = Delivery(queue_name, actor_name, f"{entry_id}.{index}", (header, item))
+                yield delivery
+                if not delivery.failed:
+                    break
             results.append(delivery.result)
         return results
 

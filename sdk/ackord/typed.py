@@ -1,8 +1,9 @@
 """The bases of typed events. `ackord catalog classes` writes their subclasses from a catalog."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, fields
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,8 +20,8 @@ class GameEvent:
 
 def payload_of(event: MobileEvent | GameEvent) -> dict[str, Any]:
     """An optional field that is None is left out."""
-    values = vars(event)
-    return {key: values[name] for name, key, required in _layout(type(event)) if required or values[name] is not None}
+    values, kind = vars(event), cast(Hashable, type(event))
+    return {key: values[name] for name, key, required in _layout(kind) if required or values[name] is not None}
 
 
 @cache

@@ -17,7 +17,7 @@ def pasted(request):
 def test_the_local_stack_from_first_start_through_a_kill_to_ctrl_c(tmp_path):
     tmp_path.chmod(0o700)
     (tmp_path / "app.py").write_text("raise SystemExit('the user has an app of their own')")
-    ports = ["--port", free_port()]
+    ports = ["--port", free_port(), "--mqtt-port", free_port()]
     with ackord_dev(tmp_path, *ports) as first:
         request = re.search(r"^curl .*?'$", first.output(), re.MULTILINE | re.DOTALL)[0]
         assert pasted(request)[0]["duplicate"] is False
@@ -49,7 +49,9 @@ def test_a_busy_port_gets_a_clear_message(tmp_path):
 
 
 def test_a_server_whose_url_is_given_is_not_started(tmp_path, empty):
-    with ackord_dev(tmp_path, "--port", free_port(), DATABASE_URL=empty.settings.database_url) as dev:
+    with ackord_dev(
+        tmp_path, "--port", free_port(), "--mqtt-port", free_port(), DATABASE_URL=empty.settings.database_url
+    ) as dev:
         assert "postgres" not in {process.name() for process in survivors(dev.family)}
     assert empty.database.value("SELECT count(*) FROM analytics_intake.mobile_events") == 0
 

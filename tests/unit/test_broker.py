@@ -18,7 +18,7 @@ class Rig:
     def __init__(self):
         self.redis = fakeredis.FakeRedis(protocol=2)
         self.broker = StreamBroker(self.redis, Keyring.parse(OLD), max_backlog=3)
-        self.broker.beat("q", "a worker")
+        self.broker.beat("q")
         self.seen, self.groups, self.run_again = [], [], 0
         dramatiq.actor(self.each, actor_name="each", queue_name="q", broker=self.broker)
         dramatiq.actor(self.then, actor_name="then", queue_name="q", broker=self.broker)
@@ -87,7 +87,7 @@ def test_a_full_backlog_is_refused(rig):
 
 
 def test_nothing_is_enqueued_without_a_worker(rig):
-    rig.broker.sign_off("q", "a worker")
+    rig.broker.sign_off("q")
     with pytest.raises(Unavailable, match="No worker"):
         rig.enqueue(b"1")
 

@@ -10,7 +10,7 @@ from core.services import Services
 from workers.simulator.device import Scenario
 from workers.simulator.fleet import Fleet
 
-_SIZES = {"mobile": 5, "game": 3}
+_SIZES = {"mobile": 5, "game": 3, "drones": 1}
 _REPORT_SECONDS = (3, 10, 30)
 
 

@@ -109,10 +109,10 @@ class Device(ABC):
         self.close()
         self.open()
 
-    def suffer_outages(self, client: UploadingClient, transport: FaultyTransport) -> None:
+    def suffer_outages(self, client: UploadingClient, transport: FaultyTransport, longest: int = 14) -> None:
         client.set_online(self.produced == self.scenario.events or not self.happens(0.2))
         if self.happens(0.1):
-            transport.cut_off(self.chance.randint(1, 14))
+            transport.cut_off(self.chance.randint(1, longest))
         if self.happens(0.15):
             self.restart()
 

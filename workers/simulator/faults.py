@@ -26,8 +26,8 @@ class FaultyTransport(HttpTransport):
     _IMPOSTORS = (
         None,
         Response(500, {}, b""),
-        Response(503, {"Retry-After": "120"}, b""),
-        Response(429, {"Retry-After": "600"}, b""),
+        Response(503, {"Retry-After": "1"}, b""),
+        Response(429, {"Retry-After": "2"}, b""),
         Response(401, {}, b""),
         Response(200, {}, b"<html>Sign in to the Wi-Fi</html>"),
     )

@@ -13,10 +13,11 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from core.logs import describe
 from workers.simulator.device import Account, Device, Scenario
+from workers.simulator.drone import Drone
 from workers.simulator.game import Player
 from workers.simulator.mobile import Phone
 
-KINDS: dict[str, type[Device]] = {device.kind: device for device in (Phone, Player)}
+KINDS: dict[str, type[Device]] = {device.kind: device for device in (Phone, Player, Drone)}
 
 _THREADS = 16
 _FILES_PER_DEVICE = 12
@@ -43,7 +44,7 @@ class Fleet:
         logging.getLogger("ackord").setLevel(logging.ERROR)  # the clients would report each injected fault
         self._scheduler.start()
         try:
-            for _ in range(_most_at_once()):
+            for _ in range(_most_at_once(1024 if Drone.kind in self.accounts else 16_384)):
                 self._admit()
             settled, changed_at = 0, time.monotonic()
             while self._finished < len(self.devices) and time.monotonic() - changed_at < _GIVE_UP_SECONDS:
@@ -93,9 +94,9 @@ class Fleet:
         return self._admit()
 
 
-def _most_at_once() -> int:
-    """Each running device holds files and sockets open."""
+def _most_at_once(files: int) -> int:
+    """Each running device holds files and sockets open. paho cannot use a descriptor above 1023."""
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, 16_384)), most))
-    return max(1, (resource.getrlimit(resource.RLIMIT_NOFILE)[0] - 100) // _FILES_PER_DEVICE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, files)), most))
+    return max(1, (min(files, resource.getrlimit(resource.RLIMIT_NOFILE)[0]) - 100) // _FILES_PER_DEVICE)

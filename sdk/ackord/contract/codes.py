@@ -26,6 +26,7 @@ class RequestCode(StrEnum):
     MEMBERSHIP_INACTIVE = "membership_inactive", 403, "Add the member with `ackord member add`."
     NOT_FOUND = "not_found", 404, "Check the path."
     METHOD_NOT_ALLOWED = "method_not_allowed", 405, "Use a method from the `Allow` header."
+    IDEMPOTENCY_CONFLICT = "idempotency_conflict", 409, "Send the first sequence number that the key was made with."
     REQUEST_TOO_LARGE = "request_too_large", 413, "Halve the batch and send again."
     RATE_LIMITED = "rate_limited", 429, "Wait for `Retry-After` seconds and send again."
     UNAVAILABLE = "unavailable", 503, "Wait for `Retry-After` seconds and send again."

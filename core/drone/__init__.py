@@ -1,0 +1,1 @@
+"""The drone protocol: assets and their certificates, flights, the ingest ledger and its acks."""
