@@ -5,7 +5,7 @@ import click
 
 from benchmarks.harness import scratch_stack
 
-_NAMES = ["mobile", "recording", "game"]
+_NAMES = ["mobile", "recording", "game", "drone"]
 
 
 @click.command()

@@ -61,7 +61,6 @@ PARAMS = Schema(
     }
 )
 _NAMES = list(_POSITIONS)
-_ID_TYPES = (str, int, float, type(None))
 
 
 class Caller(NamedTuple):
@@ -90,16 +89,21 @@ def _open(raw: bytes) -> tuple[Verdict, Any]:
         isinstance(call, dict)
         and call.get("jsonrpc") == "2.0"
         and isinstance(call.get("method"), str)
-        and type(call.get("id")) in _ID_TYPES
+        and _is_id(call.get("id"))
         and isinstance(call.get("params", []), list | dict)
     ):
-        known_id = call.get("id") if isinstance(call, dict) and type(call.get("id")) in _ID_TYPES else None
+        known_id = call.get("id") if isinstance(call, dict) and _is_id(call.get("id")) else None
         rejection = Rejection(Code.INVALID_EVENT, "the call is not a JSON-RPC 2.0 request")
         return Verdict(Caller(True, known_id, INVALID_REQUEST), rejection=rejection), None
     if call["method"] != "tracking":
         rejection = Rejection(Code.INVALID_EVENT, "method must be tracking")
         return Verdict(Caller("id" in call, call.get("id"), METHOD_NOT_FOUND), rejection=rejection), None
     return Verdict(Caller("id" in call, call.get("id"))), call.get("params")
+
+
+def _is_id(value: object) -> bool:
+    """One that the parser had to mark could not be echoed."""
+    return "\0" not in value if isinstance(value, str) else type(value) in (int, float, type(None))
 
 
 def _check(verdict: Verdict, params: Any, size: int, ingestion: Ingestion, catalog: Catalog) -> Rejection | None:

@@ -182,10 +182,47 @@ def test_a_key_store_that_is_locked_at_first_use_loses_nothing(rig):
     rig.keys.locked = True
     rig.start(queue=rig.folder / "new.db")
     rig.record()
+    rig.stop()
     rig.keys.locked = False
     rig.start(queue=rig.folder / "new.db")
+    rig.record()
     rig.drain()
-    assert rig.stored() == [0]
+    assert rig.stored() == [0, 1]
+    rig.record()
+    rig.keys.key = lambda: b"another key"
+    assert rig.start(queue=rig.folder / "new.db").tally().outcomes == {"key_lost": 1}
+
+
+def test_verdicts_on_a_lost_file_delete_nothing_from_its_successor(rig):
+    def answer_after_the_loss(request):
+        for path in rig.folder.glob("queue.db*"):
+            path.unlink()
+        rig.record(2)
+        return rig.server.answer(request)
+
+    rig.record(2)
+    rig.server.script = [answer_after_the_loss]
+    rig.drain()
+    assert rig.stored() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("bit", [0x04, 0x80])
+def test_a_flipped_bit_in_the_schema_is_damage_and_no_crash(rig, bit):
+    rig.stop()
+    path = rig.folder / "queue.db"
+    content = bytearray(path.read_bytes())
+    content[content.index(b"purgeable")] ^= bit
+    path.write_bytes(content)
+    rig.start()
+    rig.record()
+    assert rig.outcomes() == {"buffered": 1}
+
+
+def test_a_wait_for_a_good_token_ends_with_the_next_start(rig):
+    rig.record()
+    rig.server.script = [reply(401)] * 2
+    assert rig.client.deliver_due() > 0
+    assert rig.start().deliver_due() is None
 
 
 def test_a_full_disk_on_insert_is_counted(rig):

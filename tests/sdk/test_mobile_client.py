@@ -3,6 +3,7 @@
 import uuid
 from datetime import UTC, datetime
 
+import jwt
 import pytest
 
 from tests.support.clients import error_reply, failing, file_bytes, mobile_client, queue_file
@@ -158,6 +159,22 @@ def test_a_withdrawal_that_the_disk_refuses_still_stops_uploads(rig):
         rig.client.deliver_due()
     rig.drain()
     assert (rig.server.requests, rig.outcomes()["purged"]) == ([], 1)
+
+
+def test_a_withdrawal_that_the_disk_refused_is_saved_at_close(rig):
+    rig.record()
+    with failing(rig.folder, "DELETE"):
+        assert rig.client.set_consent(False) is False
+    rig.client.sign_out()
+    assert rig.start().pending() == []
+
+
+def test_a_jwt_that_names_someone_else_is_never_used(rig):
+    rig.record()
+    rig.token = lambda: jwt.encode({"sub": "user-bob"}, "k" * 32)
+    assert (rig.client.flush(0.1), rig.server.requests) == (False, [])
+    rig.token = lambda: jwt.encode({"sub": "x", "uid": "user-ann"}, "k" * 32)
+    assert rig.client.flush()
 
 
 def test_consent_is_remembered_for_one_user_and_one_policy(rig):

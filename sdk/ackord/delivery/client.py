@@ -45,6 +45,7 @@ class UploadingClient(ABC):
                 self.flush(timeout)
             self._closed = True
             self._pump.stop()
+            self._before_closing()
             self._queue.close()
             self._link.transport.close()
 
@@ -53,6 +54,9 @@ class UploadingClient(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @abstractmethod
+    def _before_closing(self) -> None: ...
 
     @abstractmethod
     def _deliver(self, eager: bool) -> float | None: ...

@@ -4,6 +4,7 @@ import gzip
 import json
 import logging
 import ssl
+import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
@@ -51,16 +52,20 @@ class HttpTransport:
     def __init__(self, url: str, *, timeout: float = 30, tls: ssl.SSLContext | None = None) -> None:
         if not url.startswith(("http://", "https://")):
             raise ValueError("The server's URL must start with https:// or http://.")
-        self._url = url.rstrip("/")
+        self._url, self._timeout = url.rstrip("/"), timeout
         # No retries, and so no redirects: a token must not follow a login page to another host.
         self._pool = urllib3.PoolManager(retries=False, timeout=timeout, ssl_context=tls, maxsize=2)
 
     def request(self, method: str, path: str, headers: dict[str, str], body: bytes | None = None) -> Response | None:
+        deadline = time.monotonic() + 2 * self._timeout
         try:
             response = self._pool.request(method, self._url + path, body=body, headers=headers, preload_content=False)
-            content = response.read(_MAX_ANSWER_BYTES)
-            if response.read(1):
-                response.close()
+            content = b""
+            while piece := response.read1(64 * 1024):
+                content += piece
+                if len(content) > _MAX_ANSWER_BYTES or time.monotonic() > deadline:
+                    response.close()
+                    raise TimeoutError("the answer does not end")
             response.release_conn()
         except (urllib3.exceptions.HTTPError, OSError) as error:
             log.info("No answer from the server: %s", error)

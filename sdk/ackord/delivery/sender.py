@@ -97,7 +97,7 @@ class Sender(ABC):
         while may_go_on() and self._queue.write(lambda transaction: transaction.sequences(self.lane, 1)):
             # The token comes first: getting one can take long, and what is read must not go stale meanwhile.
             if (token := self._tokens.get()) is None:
-                self._back_off()
+                self._back_off(for_this_run=True)
                 return False
             records, last = self._take(after)
             if last is None or not may_go_on():
@@ -114,7 +114,8 @@ class Sender(ABC):
                 self._apply(records, verdicts, len(body))
                 after, second_chances = last, set()
             elif not self._try_again_at_once(len(records), response, second_chances):
-                self._back_off(response.retry_after() if response else 0)
+                asked_seconds = response.retry_after() if response else 0
+                self._back_off(asked_seconds, for_this_run=response is not None and response.status == 401)
                 return False
         return True
 
@@ -152,6 +153,8 @@ class Sender(ABC):
         return False
 
     def _apply(self, records: list[Record], verdicts: Verdicts, sent_bytes: int) -> None:
+        notes: list[Quarantined] = []
+
         def apply(transaction: Transaction) -> None:
             now = self._clock.time()
             transaction.remove([record for record, verdict in zip(records, verdicts, strict=True) if not verdict], SENT)
@@ -161,12 +164,14 @@ class Sender(ABC):
                     transaction.defer(record, now, self._clock.after(self._backoff.delay(attempt)))
                 elif verdict and record.body:
                     note = Quarantined(*self.describe(record.body), verdict.code, verdict.message, now, attempt)
-                    log.warning("The server rejected a %s event: %s (%s).", note.event_type, note.message, note.code)
+                    notes.append(note)
                     transaction.quarantine(record, note, REJECTED)
             transaction.count_statistics(batches_sent=1, bytes_sent=sent_bytes)
             transaction.put(f"pause {self.lane}", None)
 
         self._queue.write(apply)
+        for note in notes:
+            log.warning("The server rejected a %s event: %s (%s).", note.event_type, note.message, note.code)
         self._pause, self._successes = Pause(), self._successes + 1
         if self._successes % _SUCCESSES_BEFORE_GROWING == 0:
             self._limit = min(self._batch_size, self._limit * 2)
@@ -174,7 +179,8 @@ class Sender(ABC):
     def _saved_pause(self, transaction: Transaction) -> list[Any]:
         return transaction.get(f"pause {self.lane}") or []
 
-    def _back_off(self, asked_seconds: float = 0) -> Pause:
+    def _back_off(self, asked_seconds: float = 0, *, for_this_run: bool = False) -> Pause:
+        """A wait for a good token is not saved, since the next run or sign-in brings another."""
         failures, clock = (self._pause or Pause()).failures + 1, self._clock
         now, asked_until = clock.time(), clock.after(min(asked_seconds, 6 * 3600)) if asked_seconds else 0
         pause = self._pause = Pause(
@@ -182,7 +188,7 @@ class Sender(ABC):
         )
 
         def save(transaction: Transaction) -> None:
-            transaction.put(f"pause {self.lane}", pause)
+            transaction.put(f"pause {self.lane}", None if for_this_run else pause)
             transaction.count_statistics(batch_retries=1)
 
         try:

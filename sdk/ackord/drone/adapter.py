@@ -124,8 +124,7 @@ class Adapter(UploadingClient):
         tally = self.tally()
         return pressure_at((tally.buffered, tally.buffered_bytes), self._bounds)
 
-    def close(self, timeout: float = 2) -> None:
-        super().close(timeout)
+    def _before_closing(self) -> None:
         self._mqtt.close()
 
     def _flights(self, transaction: Transaction) -> Flights:

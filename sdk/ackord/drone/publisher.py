@@ -117,7 +117,7 @@ class Publisher:
         records = station.link.queue.read(lambda transaction: self._read(transaction, top - self._sent_through))
         if not records:
             self._skip_to(session_uuid, last + 1)
-        for sequence, _, _, body in records:
+        for sequence, _, _, body, _ in records:
             if not self._skip_to(session_uuid, sequence) or sequence > top or body is None:
                 return
             if not station.mqtt.publish(

@@ -7,12 +7,11 @@ from ackord.contract.routes import GAME_RPC
 from ackord.delivery.http import Response
 from ackord.delivery.sender import Link, Refusal, Sender, Verdicts, in_order
 from ackord.delivery.tokens import TokenSource
-from ackord.game.writer import LANE
 
 
 class CallSender(Sender):
-    def __init__(self, link: Link, tokens: TokenSource, batch_size: int) -> None:
-        super().__init__(link, LANE, GAME_RPC, tokens, batch_size)
+    def __init__(self, link: Link, app_id: str, tokens: TokenSource, batch_size: int) -> None:
+        super().__init__(link, app_id, GAME_RPC, tokens, batch_size)
         self._first_id = 0
 
     def encode(self, bodies: list[bytes]) -> bytes:

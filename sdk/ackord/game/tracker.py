@@ -48,9 +48,9 @@ class Tracker(UploadingClient):
         transport = transport or HttpTransport(url)
         link = Link(Queue(queue, key_store), transport, clock or Clock(), backoff)
         super().__init__(link, base_interval, background=background)
-        self._sender = CallSender(link, tokens, batch_size)
+        self._sender = CallSender(link, app_id, tokens, batch_size)
         self._control = Control(link, tokens, max_events, sync_every)
-        self._writer = Writer(link.queue, max_events, max_bytes)
+        self._writer = Writer(link.queue, app_id, max_events, max_bytes)
         atexit.register(self._at_exit, os.getpid())
         self._pump.start()
 
@@ -98,11 +98,9 @@ class Tracker(UploadingClient):
         self.save()
         return diagnostics_from(self._queue.tally(), self._capacity)
 
-    def close(self, timeout: float = 2) -> None:
+    def _before_closing(self) -> None:
         atexit.unregister(self._at_exit)
-        self.save()
-        super().close(timeout)
-        self._writer.stop()
+        self._writer.close()
 
     def _at_exit(self, pid: int) -> None:
         if pid == os.getpid():

@@ -7,7 +7,6 @@ import logging
 import threading
 import time
 from collections import Counter, deque
-from contextlib import suppress
 from queue import SimpleQueue
 
 from ackord.contract.codes import Code
@@ -17,7 +16,6 @@ from ackord.queue import Queue, StorageError, Transaction
 
 log = logging.getLogger("ackord")
 
-LANE = "game"
 _GATHER_SECONDS = 0.02
 # Waking a thread is a system call on the game's thread, so the writer stays up while events keep coming.
 _ROUNDS_BEFORE_SLEEP = 100
@@ -27,12 +25,14 @@ Tracked = tuple[Session, float, bytes]
 
 
 class Writer:
-    def __init__(self, queue: Queue, max_events: int, max_bytes: int) -> None:
-        self._queue, self._bounds = queue, (max_events, max_bytes)
+    def __init__(self, queue: Queue, lane: str, max_events: int, max_bytes: int) -> None:
+        self._queue, self._lane, self._bounds = queue, lane, (max_events, max_bytes)
         self._waiting: deque[Tracked] = deque(maxlen=max_events)
         self._dropped: Counter[str] = Counter()
-        self._handover = threading.Lock()  # never held during I/O
-        self._saving = threading.Lock()
+        # Reentrant, since a game may well close from a signal handler.
+        self._handover = threading.RLock()  # never held during I/O
+        self._saving = threading.RLock()
+        self._closed = False
         self._rounds_left = 0
         self._wakes: SimpleQueue[bool] = SimpleQueue()
         threading.Thread(target=self._loop, name="ackord-writer", daemon=True).start()
@@ -66,7 +66,7 @@ class Writer:
                 self._queue.count_unqueued(reason, number)
 
             def add(transaction: Transaction) -> None:
-                transaction.add(LANE, *calls)
+                transaction.add(self._lane, *calls)
                 transaction.trim(*self._bounds, "buffer_overflow")
 
             try:
@@ -76,10 +76,15 @@ class Writer:
                 log.warning("%d events could not be saved: %s", len(calls), error)
                 self._queue.count_unqueued("storage_error", len(calls))
 
-    def stop(self) -> None:
+    def close(self) -> None:
+        with self._handover:
+            self._closed = True
+        self.save()
         self._wakes.put(False)
 
     def _keep_awake(self) -> None:
+        if self._closed:
+            raise RuntimeError("The client is closed.")
         if not self._rounds_left:
             self._wakes.put(True)
         self._rounds_left = _ROUNDS_BEFORE_SLEEP
@@ -91,6 +96,5 @@ class Writer:
                 time.sleep(_GATHER_SECONDS)
                 with self._handover:
                     self._rounds_left -= 1
-                    awake = self._rounds_left > 0
-                with suppress(RuntimeError):  # closed meanwhile
-                    self.save()
+                    awake = self._rounds_left > 0 and not self._closed
+                self.save()

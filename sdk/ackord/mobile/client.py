@@ -89,7 +89,7 @@ class Client(UploadingClient):
         require_text(actor_id=actor_id)
         actor = ("user" if vendor_id is None else "vendor_member", actor_id)
         context = self._context | ({} if vendor_id is None else {"vendor_id": vendor_id})
-        uploader = Uploader(self._link, self._time, self._application_id, actor, TokenSource(token))
+        uploader = Uploader(self._link, self._time, self._application_id, actor, TokenSource(token, actor_id))
         gate = self._gates.setdefault(actor, ConsentGate(self._queue, uploader.lane, self._policy_version))
         factory = EventFactory(self._application_id, *actor, context, self._policy_version)
         self._signed_in = _SignedIn(factory, gate, uploader)
@@ -99,12 +99,15 @@ class Client(UploadingClient):
         """What is queued waits until the same actor signs in again."""
         self._signed_in = None
 
-    def set_consent(self, analytics_allowed: bool) -> None:
-        """Remembers the signed-in user's choice. Withdrawing purges their pending analytics."""
+    def set_consent(self, analytics_allowed: bool) -> bool:
+        """Remembers the signed-in user's choice. Withdrawing purges their pending analytics.
+
+        False means that the disk would not take it yet. It holds all the same, and is saved as soon as it can be.
+        """
         if not isinstance(analytics_allowed, bool):
             raise TypeError("analytics_allowed must be True or False.")
         with self._recording:
-            self._current().gate.choose(analytics_allowed)
+            return self._current().gate.choose(analytics_allowed)
 
     def record(
         self,
@@ -193,21 +196,21 @@ class Client(UploadingClient):
 
     def _not_queued(self, event_id: str, reason: str) -> Recorded:
         self._queue.count_unqueued(reason)
-        with suppress(StorageError):
-            self._queue.write(lambda transaction: None)
+        self._queue.save_counts()
         return Recorded(event_id, reason)
 
-    def _deliver(self, eager: bool) -> float | None:
-        if (signed_in := self._signed_in) is None:
-            return None
+    def _save_consents(self) -> bool:
+        with self._recording:
+            return all(gate.save() for gate in list(self._gates.values()))
 
-        def consent_is_saved() -> bool:
-            with self._recording:
-                return signed_in.gate.save()
+    def _before_closing(self) -> None:
+        self._save_consents()
+
+    def _deliver(self, eager: bool) -> float | None:
+        signed_in, self._since_upload = self._signed_in, 0
 
         def may_go_on() -> bool:
-            return self._pump.may_go_on() and self._signed_in is signed_in and consent_is_saved()
+            return self._pump.may_go_on() and self._signed_in is signed_in and self._save_consents()
 
-        self._since_upload = 0
-        wait = signed_in.uploader.deliver(may_go_on, eager=eager)
-        return wait if consent_is_saved() else self._link.backoff.base
+        wait = signed_in.uploader.deliver(may_go_on, eager=eager) if signed_in else None
+        return wait if self._save_consents() else self._link.backoff.base

@@ -14,10 +14,10 @@ class ConsentGate:
         self._last_choice = False
         self._unsaved: list[bool] = []
 
-    def choose(self, allowed: bool) -> None:
+    def choose(self, allowed: bool) -> bool:
         self._last_choice = allowed
         self._unsaved.append(allowed)
-        self.save()
+        return self.save()
 
     def save(self) -> bool:
         """False while a choice is not on the disk. Until it is, nothing of this actor's may be uploaded."""

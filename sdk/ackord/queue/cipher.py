@@ -36,10 +36,6 @@ class Cipher:
         private = X25519PrivateKey.generate()
         return cls(private.public_key().public_bytes_raw(), private)
 
-    @property
-    def can_read(self) -> bool:
-        return self._private is not None
-
     def wrap(self, key: bytes) -> bytes:
         assert self._private is not None
         return _seal(_aes(key), os.urandom(_NONCE_BYTES), self._private.private_bytes_raw(), self.public)

@@ -1,5 +1,6 @@
 """The queue's SQLite file and its format."""
 
+import glob
 import os
 import sqlite3
 import time
@@ -29,6 +30,8 @@ _SCHEMA = (
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 _BUSY_SECONDS = 10
+# Stands in while a key store has been locked ever since the file was made. Anything safer would lose its events.
+_NO_KEY_YET = b""
 
 
 class StorageError(Exception):
@@ -41,6 +44,9 @@ class QueueTooNew(Exception):
 
 class Damaged(Exception):
     pass
+
+
+FAULTS = (sqlite3.Error, OSError, Damaged, UnicodeDecodeError)
 
 
 class QueueFile:
@@ -68,14 +74,23 @@ class QueueFile:
         except FileNotFoundError:
             return True
 
-    def unlock(self, key: bytes) -> None:
+    def unlock(self, key: bytes) -> bool:
+        """True if the file had waited for its first key, and has now been put under this one."""
         (wrapped,) = self.sql.execute("SELECT wrapped_private FROM keys").fetchone()
-        if wrapped is not None:
+        with suppress(WrongKey):
             self.cipher.unwrap(wrapped, key)
-        elif self.cipher.can_read:  # this process made the file while the key store was locked
-            self.sql.execute("UPDATE keys SET wrapped_private = ?", [self.cipher.wrap(key)])
-        else:
-            raise WrongKey
+            return False
+        self.cipher.unwrap(wrapped, _NO_KEY_YET)
+        self.sql.execute("UPDATE keys SET wrapped_private = ?", [self.cipher.wrap(key)])
+        return True
+
+    def scrub(self) -> bool:
+        """Empties the WAL, unless another process is reading."""
+        self.sql.execute("PRAGMA busy_timeout = 20")
+        try:
+            return not self.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        finally:
+            self.sql.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
     def _use_wal(self) -> None:
         # This one statement does not wait for a busy file by itself.
@@ -97,25 +112,25 @@ class QueueFile:
                 raise QueueTooNew(
                     f"{self._path} has format {version}, and this version of ackord reads {FORMAT_VERSION}."
                 )
-            if version == FORMAT_VERSION:
+            if found := {sql for (sql,) in self.sql.execute("SELECT sql FROM sqlite_master")}:
+                if found.isdisjoint(_SCHEMA):
+                    raise ValueError(f"{self._path} is another program's database. Give the queue a file of its own.")
+                if not found.issuperset(statement for statement in _SCHEMA if statement.startswith("CREATE")):
+                    raise Damaged
                 try:
                     return Cipher(self.sql.execute("SELECT public FROM keys").fetchone()[0])
                 except (TypeError, ValueError):
                     raise Damaged from None
-            if self.sql.execute("SELECT 1 FROM sqlite_master").fetchone():
-                raise ValueError(f"{self._path} is another program's database. Give the queue a file of its own.")
             for statement in _SCHEMA:
                 self.sql.execute(statement)
             cipher = Cipher.generate()
-            self.sql.execute(
-                "INSERT INTO keys VALUES (?, ?)", [cipher.public, None if key is None else cipher.wrap(key)]
-            )
+            self.sql.execute("INSERT INTO keys VALUES (?, ?)", [cipher.public, cipher.wrap(key or _NO_KEY_YET)])
             return cipher
 
 
 def is_damage(error: Exception) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return isinstance(error, Damaged) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return isinstance(error, Damaged | UnicodeDecodeError) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def set_aside(path: Path) -> Path:
@@ -124,3 +139,8 @@ def set_aside(path: Path) -> Path:
         with suppress(FileNotFoundError):
             Path(f"{path}{suffix}").rename(f"{target}{suffix}")
     return target
+
+
+def delete_set_aside(path: Path) -> None:
+    for file in path.parent.glob(f"{glob.escape(path.name)}.set-aside-*"):
+        file.unlink(missing_ok=True)

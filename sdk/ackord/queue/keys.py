@@ -31,9 +31,12 @@ class FileKeyStore:
             if os.name == "posix" and self._path.stat().st_mode & 0o077:
                 with suppress(OSError):  # a mounted secret is not ours to change
                     self._path.chmod(0o600)
-            return self._path.read_bytes()
+            key = self._path.read_bytes()
         except OSError as error:
             raise KeyStoreLocked(f"Cannot use {self._path}: {error.strerror}") from error
+        if len(key) < _KEY_BYTES:
+            raise KeyStoreLocked(f"{self._path} must hold at least {_KEY_BYTES} bytes. Restore it, or delete it.")
+        return key
 
     def _create(self) -> None:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

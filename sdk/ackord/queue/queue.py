@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ackord.queue.cipher import WrongKey
-from ackord.queue.file import Damaged, QueueFile, StorageError, is_damage, set_aside
+from ackord.queue.file import FAULTS, QueueFile, StorageError, delete_set_aside, is_damage, set_aside
 from ackord.queue.keys import KeyStore, KeyStoreLocked
 from ackord.queue.transaction import Quarantined, Tally, Transaction
 
@@ -31,7 +31,9 @@ class Queue:
         # What is still to be counted in the file, which may be unwritable for now.
         self._unqueued: Counter[str] = Counter()
         self._files_set_aside = 0
-        self._touch()
+        for access in (self.read, self.write):  # opens the file, and unlocks it if the key store allows
+            with suppress(StorageError):
+                access(lambda transaction: None)
 
     def write(self, work: Callable[[Transaction], T]) -> T:
         """Returns once `work` is on the disk. It may add records, but cannot read any."""
@@ -39,13 +41,13 @@ class Queue:
         with self._lock:
             try:
                 return self._run(work)
-            except (sqlite3.Error, OSError, Damaged) as error:
+            except FAULTS as error:
                 if not is_damage(error):
                     raise StorageError(str(error)) from error
             try:
                 self._start_afresh("is damaged")
                 return self._run(work)
-            except (sqlite3.Error, OSError, Damaged) as error:
+            except FAULTS as error:
                 raise StorageError(str(error)) from error
 
     def read(self, work: Callable[[Transaction], T]) -> T:
@@ -61,6 +63,10 @@ class Queue:
         """Counts events that never became records, in the file as soon as it can be written."""
         with self._lock:
             self._unqueued[reason] += number
+
+    def save_counts(self) -> None:
+        with suppress(StorageError):
+            self.write(lambda transaction: None)
 
     def tally(self) -> Tally:
         with self._lock:
@@ -80,11 +86,11 @@ class Queue:
             return []
 
     def scrub(self) -> None:
-        """Takes deleted records' bytes out of the WAL too, now or once no other process is in the way."""
-        with self._lock, suppress(sqlite3.Error):
+        """Takes deleted records' bytes out of the WAL, now or as soon as it can, and deletes files set aside."""
+        with self._lock, suppress(OSError):
             self._must_scrub = True
-            if self._file:
-                (self._must_scrub, *_) = self._file.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            self.save_counts()
+            delete_set_aside(self._path)
 
     def check_open(self) -> None:
         if self._closed:
@@ -95,17 +101,13 @@ class Queue:
     def close(self) -> None:
         with self._lock:
             if not self._closed:
-                self._touch()
+                self.save_counts()
                 self._close_file()
                 self._closed = True
 
-    def _touch(self) -> None:
-        """Opens the file, unlocks it if the key store allows, and saves the counts."""
-        for access in (self.read, self.write):
-            with suppress(StorageError):
-                access(lambda transaction: None)
-
     def _run(self, work: Callable[[Transaction], T]) -> T:
+        if self._file and self._file.sql.in_transaction:
+            raise StorageError("The queue was used from within a signal or log handler.")
         file = self._open()
         with file.sql:
             file.sql.execute("BEGIN IMMEDIATE")
@@ -118,7 +120,8 @@ class Queue:
         self._unqueued.clear()
         self._files_set_aside = 0
         if self._must_scrub:
-            self.scrub()
+            with suppress(sqlite3.Error):
+                self._must_scrub = not file.scrub()
         return result
 
     def _open(self) -> QueueFile:
@@ -128,7 +131,7 @@ class Queue:
             self._file, self._unlocked = QueueFile(self._path, self._key), False
         if self._key is not None and not self._unlocked:
             try:
-                self._file.unlock(self._key)
+                self._must_scrub |= self._file.unlock(self._key)
             except WrongKey:
                 self._unqueued["key_lost"] += Transaction(self._file).size()[0]
                 self._start_afresh("was made with another key")

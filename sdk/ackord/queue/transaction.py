@@ -26,6 +26,7 @@ class Record(NamedTuple):
     id: int
     attempts: int
     body: bytes | None  # None if it does not decrypt
+    file: bytes  # ids start again in a file that replaces a damaged one
 
 
 class Quarantined(NamedTuple):
@@ -75,7 +76,7 @@ class Transaction:
 
     def read(self, lane: str, limit: int, *, after: int = -1, due_by: float | None = None) -> list[Record]:
         """With `due_by`, leaves out what is deferred. A clock that has gone back strands nothing."""
-        place = self.digest(lane)
+        place, file = self.digest(lane), self._cipher.public
         (rows,) = self._sql.execute(
             """SELECT group_concat(printf('%d %d %d ', sequence, id, attempts) || hex(body)) FROM (
                    SELECT * FROM records WHERE lane = ?1 AND sequence > ?2
@@ -84,7 +85,7 @@ class Transaction:
             [place, after, due_by, limit],
         ).fetchone()
         return sorted(
-            Record(int(sequence), int(id_), int(attempts), self._cipher.open(bytes.fromhex(body), place))
+            Record(int(sequence), int(id_), int(attempts), self._cipher.open(bytes.fromhex(body), place), file)
             for sequence, id_, attempts, body in (row.split(" ") for row in (rows.split(",") if rows else ()))
         )
 
@@ -100,11 +101,12 @@ class Transaction:
 
     def defer(self, record: Record, now: float, due_at: float) -> None:
         query = "UPDATE records SET attempts = attempts + 1, deferred_at = ?, due_at = ? WHERE id = ?"
-        self._sql.execute(query, [now, due_at, record.id])
+        if record.file == self._cipher.public:
+            self._sql.execute(query, [now, due_at, record.id])
 
     def remove(self, records: Iterable[Record], reason: str) -> int:
         """Counts only what was still there: another process or a purge may have been first."""
-        ids = [record.id for record in records]
+        ids = [record.id for record in records if record.file == self._cipher.public]
         return self._delete(f"id IN ({','.join('?' * len(ids))})", ids, reason)
 
     def remove_through(self, lane: str, sequence: int, reason: str) -> int:
