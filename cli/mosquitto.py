@@ -33,6 +33,7 @@ max_inflight_messages 1000
 # Past these, Mosquitto drops messages that it has already answered with PUBACK.
 max_queued_messages 500000
 max_queued_bytes 268435456
+queue_qos0_messages true
 persistent_client_expiration 1h
 
 listener {port} {address}

@@ -21,9 +21,8 @@ from core.wire import encode
 
 log = logging.getLogger("ackord.bridge")
 
-# Each waits for its commit, and what arrives meanwhile makes the next bundle. So drones can never fill the queue
-# that they share with mobile batches.
-_BUNDLES_IN_FLIGHT = 2
+# One bundle is in flight, and what arrives meanwhile makes the next. So groups grow with the load, and drones can
+# never fill the queue that they share with mobile batches.
 _BUNDLE_SIZE = 1000
 _RETRY_SECONDS = 60
 
@@ -37,16 +36,13 @@ class Bridge:
         self._link = MqttLink(url, _tls(services.settings), topics, self._receive, keep_session=True)
 
     def run(self) -> None:
-        forwarders = [threading.Thread(target=self._forward) for _ in range(_BUNDLES_IN_FLIGHT)]
+        forwarder = threading.Thread(target=self._forward)
         with self._services.ack_relay.listening(EVERY_ASSET, self._send_ack), closing(self._link):
-            self._services.caller  # noqa: B018 - made once, before the threads share it
-            for thread in forwarders:
-                thread.start()
+            forwarder.start()
             self._link.start()
-            while not self._stopping.wait(0.5):
+            while forwarder.is_alive() and not self._stopping.wait(0.5):
                 self._report()
-            for thread in forwarders:
-                thread.join()
+            forwarder.join()
 
     def _receive(self, message_topic: str, payload: bytes) -> None:
         # The broker lets a client publish only under its certificate's name.

@@ -18,13 +18,44 @@ log = logging.getLogger("ackord")
 File = str | os.PathLike[str]
 
 _IN_FLIGHT = 500
+_READS_PER_TURN = 200
 # paho keeps what the broker has not taken. Past this it refuses, and the frame waits on the disk instead.
 _MAX_HELD = 5000
+
+
+class _BufferedSocket(ssl.SSLSocket):
+    """paho reads a packet's header a byte at a time, and each call into TLS gives up the GIL."""
+
+    _buffer, _offset = b"", 0
+
+    def recv(self, buflen: int = 1024, flags: int = 0) -> bytes:
+        if self._offset >= len(self._buffer):
+            self._buffer, self._offset = self.read(16 * 1024), 0
+        piece = self._buffer[self._offset : self._offset + buflen]
+        self._offset += len(piece)
+        return piece
+
+    def pending(self) -> int:
+        return len(self._buffer) - self._offset or super().pending()
+
+
+class _DrainingClient(Client):
+    """The stock loop calls `select` before each packet. This one reads on for as long as messages come."""
+
+    received = 0
+
+    def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
+        for _ in range(_READS_PER_TURN):
+            before = self.received
+            if (result := super().loop_read()) or self.received == before:
+                break
+        return result
 
 
 def tls_context(authority: File, certificate: File, key: File) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=authority)
     context.load_cert_chain(certificate, key)
+    context.sslsocket_class = _BufferedSocket
     return context
 
 
@@ -47,7 +78,9 @@ class MqttLink:
         self.connected, self.connections = False, 0
         self._complained = False
 
-        client = self._client = Client(CallbackAPIVersion.VERSION2, "ackord", protocol=MQTTProtocolVersion.MQTTv5)
+        client = self._client = _DrainingClient(
+            CallbackAPIVersion.VERSION2, "ackord", protocol=MQTTProtocolVersion.MQTTv5
+        )
         if tls:
             client.tls_set_context(tls)
         client.max_inflight_messages_set(_IN_FLIGHT)
@@ -56,7 +89,7 @@ class MqttLink:
         client.on_socket_open, client.on_connect, client.on_subscribe = self._opened, self._subscribe, self._subscribed
         client.on_message, client.on_disconnect, client.on_connect_fail = self._received, self._lost, self._lost
         properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-        properties.ReceiveMaximum, properties.SessionExpiryInterval = 8192, 3600 if keep_session else 0
+        properties.SessionExpiryInterval = 3600 if keep_session else 0
         client.connect_async(
             address.hostname, address.port or 8883, 20, clean_start=not keep_session, properties=properties
         )
@@ -78,7 +111,7 @@ class MqttLink:
 
     def _subscribe(self, client: Client, *_: object) -> None:
         if client.is_connected():
-            client.subscribe([(topic, 1) for topic in self._topics])
+            client.subscribe([(topic, 0) for topic in self._topics])  # a PUBACK would promise nothing, and costs much
 
     def _subscribed(self, *_: object) -> None:
         self.connections += 1
@@ -90,6 +123,7 @@ class MqttLink:
         self.connected, self._complained = False, True
 
     def _received(self, client: Client, userdata: object, message: MQTTMessage) -> None:
+        self._client.received += 1
         try:
             self._on_message(message.topic, bytes(message.payload))
         except Exception:  # it would end paho's network thread
