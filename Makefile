@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run lint test bench lock
+.PHONY: setup run lint test browser-test bench lock
 
 setup: .venv/.installed
 
@@ -22,6 +22,9 @@ lint: setup
 
 test: lint
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
+
+browser-test: setup
+	$(BIN)/pytest tests/browser
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,15 +1,17 @@
 """Mobile and game events: each is validated as a message of its own, and a read's worth is stored together."""
 
 import logging
-from collections import defaultdict
+import uuid
+from collections import Counter, defaultdict
 
 import dramatiq
 
+from ackord.contract.codes import Rejection
 from actors import services
 from core.errors import Unavailable
 from core.game import rules as game_rules
 from core.game.protocol import GAME
-from core.intake.model import Ingestion, Judged, Protocol, Verdict
+from core.intake.model import Ingestion, Judged, Outcome, Protocol, Stored, Verdict
 from core.intake.store import OUR_FAULT, EventStore
 from core.mobile import rules as mobile_rules
 from core.mobile.protocol import MOBILE
@@ -45,11 +47,23 @@ def store_events(bundles: list[Settled]) -> list[Answer]:
         try:
             committed = EventStore(services, protocol).commit(list(group.values()))
         except Unavailable:
-            log.warning("Could not commit %d batches.", len(group), exc_info=True)
+            for judged in group.values():
+                log.warning("Could not commit a batch.", exc_info=True, extra=_about(judged.ingestion))
             continue
         for (position, judged), outcomes in zip(group.items(), committed, strict=True):
             answers[position] = protocol.answer(*judged, outcomes)
+            if log.isEnabledFor(logging.INFO):
+                log.info("Committed a batch.", extra=_about(judged.ingestion) | _summary(outcomes))
     return answers
+
+
+def _about(ingestion: Ingestion) -> dict[str, object]:
+    return {"ingestion_id": uuid.UUID(bytes=ingestion["ingestion_id"]), "application_id": ingestion["application_id"]}
+
+
+def _summary(outcomes: list[Outcome]) -> dict[str, int]:
+    codes = Counter(outcome.code.value for outcome in outcomes if isinstance(outcome, Rejection))
+    return {kind.value: outcomes.count(kind) for kind in Stored} | codes
 
 
 def _crashed(protocol: Protocol, ingestion: Ingestion, item: bytes) -> Verdict:

@@ -4,6 +4,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Callable
+from typing import Any
 
 import gevent
 from flask import Request, Response, current_app
@@ -66,8 +67,12 @@ def read_body(request: Request, max_bytes: int, timeout: float) -> bytes:
 def read_document(request: Request, schema: Schema) -> Json:
     """For the small bodies that hold no events."""
     body = read_body(request, _MAX_DOCUMENT_BYTES, current_services().settings.body_timeout)
+    return loaded(schema, parse_message(body))
+
+
+def loaded(schema: Schema, given: Any) -> Json:
     try:
-        document: Json = schema.load(parse_message(body))
+        document: Json = schema.load(given)
     except ValidationError as error:
         raise Refused(RequestCode.INVALID_REQUEST, first_problem(error)) from None
     return document

@@ -5,7 +5,7 @@ import click
 
 from benchmarks.harness import scratch_stack
 
-_NAMES = ["mobile", "recording", "game", "drone"]
+_NAMES = ["mobile", "recording", "game", "drone", "scale"]
 
 
 @click.command()

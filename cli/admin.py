@@ -6,12 +6,19 @@ from cli.options import opaque_id, open_services
 from core import migrate as migrations
 from core.identity.members import add_member, remove_member
 from core.keys import Keyring
+from core.operations.erasure import missing_hash_keys
+from core.settings import Settings
 
 
 @click.command()
 def migrate() -> None:
     """Bring the database up to date."""
-    applied = migrations.migrate(open_services().database)
+    services = open_services()
+    applied = migrations.migrate(services.database)
+    if services.settings.text(Settings.hash_keys.name) and (
+        lost := missing_hash_keys(services.database, services.settings.hash_keys)
+    ):
+        raise click.ClickException(f"Erasures need these keys back in {Settings.hash_keys.name}: {', '.join(lost)}.")
     click.echo(f"Applied {', '.join(applied)}." if applied else "The database is up to date.")
 
 

@@ -5,8 +5,8 @@ from uuid import UUID
 
 import click
 
+from cli.display import print_table
 from cli.options import opaque_id, open_services
-from cli.tables import print_table
 from core.drone import assets
 from core.drone.certificates import Authority
 from core.drone.credentials import write_credentials

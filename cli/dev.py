@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import signal
 import time
 import uuid
@@ -13,8 +14,8 @@ import click
 from ackord.contract.documents import format_time
 from ackord.contract.routes import MOBILE_EVENTS
 from cli.local.stack import Stack
-from core.identity.principal import USER
-from core.identity.tokens import Tokens
+from core.identity.issued import issue_revocable
+from core.identity.principal import OPERATOR, USER
 from core.settings import Settings, home_folder
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -30,6 +31,8 @@ def dev(port: int, mqtt_port: int, demo: bool) -> None:
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
     for number in _STOP_SIGNALS:
         signal.signal(number, _interrupt)
+    if demo:
+        os.environ.setdefault(Settings.log_level.name, "warning")  # a line for each batch would bury the welcome
     stack = Stack(home_folder(), port, mqtt_port)
     with suppress(KeyboardInterrupt), stack.running():
         click.echo(_welcome(stack))
@@ -51,7 +54,9 @@ def _interrupt(*_: object) -> None:
 
 
 def _welcome(stack: Stack) -> str:
-    token = Tokens(Settings(stack.home.path)).issue(USER, "user-1", timedelta(days=30))
+    services, month = stack.services, timedelta(days=30)
+    token = services.tokens.issue(USER, "user-1", month)
+    operator_token = issue_revocable(services.database, services.tokens, OPERATOR, "dev", lifetime=month)
     now = format_time(datetime.now(UTC))
     event = {
         "event_id": str(uuid.uuid4()),
@@ -70,6 +75,10 @@ def _welcome(stack: Stack) -> str:
     return f"""
 Ackord is ready at {stack.url}
 Its settings are in {stack.home.path / "env"}. Ctrl-C stops it; the data stays.
+
+Sign in to the console:
+
+{stack.url}/console/sign-in?token={operator_token}
 
 Store an event. Send it again, and it is a duplicate:
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from ackord.delivery import HttpTransport
+from cli.display import progress_bar
 from cli.options import open_services
 from workers.simulator.device import Account, Scenario
 from workers.simulator.fleet import Fleet
@@ -37,8 +37,7 @@ def simulate(mobile: int, game: int, drones: int, events: int, faults: bool, see
     sizes = sizes if any(sizes.values()) else {"mobile": 10}
     seed = secrets.randbelow(10**6) if seed is None else seed
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with tempfile.TemporaryDirectory() as folder, Progress(*columns, console=Console(stderr=True)) as progress:
+    with tempfile.TemporaryDirectory() as folder, progress_bar() as progress:
         task = progress.add_task(f"Delivering (seed {seed})", total=sum(sizes.values()) * events)
         fleet = Fleet(Scenario(services, Path(folder), secrets.token_hex(3), events, faults, seed), sizes)
         accounts = fleet.run(lambda settled: progress.update(task, completed=settled))

@@ -5,11 +5,11 @@ from uuid import UUID
 
 import click
 
+from cli.display import print_table
 from cli.options import duration, opaque_id, open_services
-from cli.tables import print_table
 from core.drone.assets import require_active
 from core.identity import issued
-from core.identity.principal import ASSET, GAME, USER, VENDOR_MEMBER
+from core.identity.principal import ASSET, GAME, OPERATOR, USER, VENDOR_MEMBER
 
 lifetime_option = click.option(
     "--lifetime", type=duration, default="30d", show_default=True, help="Such as 15m or 12h."
@@ -54,6 +54,18 @@ def asset(asset_uuid: UUID) -> None:
     services = open_services()
     require_active(services.database, str(asset_uuid))
     click.echo(issued.issue_revocable(services.database, services.tokens, ASSET, str(asset_uuid)))
+
+
+@token.command()
+@click.argument("name", type=opaque_id)
+@click.option("--org", type=opaque_id, help="Limit it to the assets that this organisation owns.")
+@lifetime_option
+def operator(name: str, org: str | None, lifetime: timedelta) -> None:
+    """A token for the console, the feed and the metrics. It can only read."""
+    services = open_services()
+    click.echo(
+        issued.issue_revocable(services.database, services.tokens, OPERATOR, name, lifetime=lifetime, organisation=org)
+    )
 
 
 @token.command("list")

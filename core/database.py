@@ -9,6 +9,7 @@ import psycopg
 from psycopg import errors
 from psycopg.abc import Params, QueryNoTemplate
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 
 from core.errors import Unavailable
@@ -76,6 +77,12 @@ class Database:
         with self.connection() as connection:
             cursor = connection.execute(query, params)
             return cursor.fetchall() if cursor.description else []
+
+    def records(self, query: QueryNoTemplate, params: Params | None = None) -> list[dict[str, Any]]:
+        """For pages that someone waits for: rows by name, and a bound on the time."""
+        with self.transaction() as connection:
+            connection.execute("SET LOCAL statement_timeout = '10s'; SET LOCAL jit = off; SET LOCAL TimeZone = 'UTC'")
+            return connection.cursor(row_factory=dict_row).execute(query, params).fetchall()
 
     def value(self, query: QueryNoTemplate, params: Params | None = None) -> Any:
         """The first column of the first row, or None."""

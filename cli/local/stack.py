@@ -81,8 +81,8 @@ class Stack:
             self._serve(exits, postgres(folder, run_folder, home.state["postgres_port"], home.secret("postgres")))
         if "REDIS_URL" in own:
             self._serve(exits, redis_server(run_folder, home.state["redis_port"], home.secret("redis")))
-        self._services = exits.enter_context(closing(Services(Settings(home.path))))
-        database, settings = self._services.database, self._services.settings
+        self.services = exits.enter_context(closing(Services(Settings(home.path))))
+        database, settings = self.services.database, self.services.settings
         migrate(database)
         if "ACKORD_MQTT_URL" in own:
             authority = Authority.parse(settings.authority)
@@ -119,7 +119,7 @@ class Stack:
         self.children["web"].wait_until_ready()
         # Frames that are published before the bridge has ever subscribed go nowhere.
         deadline = time.monotonic() + _BRIDGE_SECONDS
-        while not self._services.broker.live_workers("bridge") and time.monotonic() < deadline:
+        while not self.services.broker.live_workers("bridge") and time.monotonic() < deadline:
             time.sleep(0.05)
         if failed := [process.name for process in processes if not process.running]:
             raise AckordError(f"{', '.join(failed)} did not start.")

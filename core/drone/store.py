@@ -9,6 +9,7 @@ from typing import NamedTuple
 from psycopg.types.json import Jsonb
 
 from ackord.contract.limits import MAX_FRAME_BYTES
+from core.activity import Outcomes, record_activity
 from core.copy import copy_rows, in_halves
 from core.database import Connection, begin_intake
 from core.drone.acks import Ack
@@ -52,6 +53,7 @@ class FrameStore:
             _write_ledgers(connection, sessions)
             _write_gaps(connection, changes.gaps)
             _write_audit(connection, changes.audited)
+            record_activity(connection, "drone", _outcomes(sessions, changes.sessions.count(None)))
         for gap, abandoned in changes.gaps:
             if abandoned:
                 details = {"session_uuid": uuid.UUID(bytes=gap.session), "from": gap.start, "to": gap.end}
@@ -61,6 +63,13 @@ class FrameStore:
             ack = Ack.now(uuid.UUID(bytes=session.asset), uuid.UUID(bytes=session_id), session.ledger.watermark)
             receipts[session_id] = Receipt(True, ack if session.ledger.watermark >= session.ledger.first else None)
         return [receipts[session_id] for session_id in changes.sessions]
+
+
+def _outcomes(sessions: dict[bytes, Session], unattributed: int) -> Outcomes:
+    counts = Counter(unattributed=unattributed)
+    for session in sessions.values():
+        counts.update(session.ledger.claimed, duplicate=session.duplicates)
+    return Outcomes({("", "", outcome): count for outcome, count in counts.items()})
 
 
 def _write_ledgers(connection: Connection, sessions: dict[bytes, Session]) -> None:

@@ -7,6 +7,7 @@ USER = "user"
 VENDOR_MEMBER = "vendor_member"
 GAME = "game"
 ASSET = "asset"
+OPERATOR = "operator"
 # Not a principal: a game's token speaks for all its players.
 PLAYER = "player"
 

@@ -1,12 +1,14 @@
 """Commits whole ingestions: their events, rejections and counters, in one transaction."""
 
 import logging
+from collections import Counter
 from contextlib import nullcontext, suppress
 from operator import itemgetter
 
 from psycopg.errors import UniqueViolation
 
 from ackord.contract.codes import Code, Rejection
+from core.activity import Outcomes, record_activity
 from core.copy import copy_rows, in_halves, is_refusal
 from core.database import Connection, begin_intake
 from core.errors import Unavailable
@@ -54,6 +56,7 @@ class EventStore:
         events: list[Row] = []
         batches: list[Row] = []
         rejections: list[Row] = []
+        activity = Outcomes()
         for judged in group:
             if (ingestion_id := judged.ingestion["ingestion_id"]) in outcomes_of:
                 continue
@@ -62,6 +65,7 @@ class EventStore:
             batch, rejected = record(judged, outcomes, facts)
             batches.append(batch)
             rejections += rejected
+            _count(activity, judged, outcomes)
 
         # Every worker writes in key order, so two that hold the same ids cannot deadlock.
         for table, columns, rows in (
@@ -71,6 +75,7 @@ class EventStore:
         ):
             if rows:
                 copy_rows(connection, f"{protocol.name}_{table}", columns, sorted(rows, key=itemgetter(0)))
+        record_activity(connection, protocol.name, activity)
         return [outcomes_of[judged.ingestion["ingestion_id"]] for judged in group]
 
     def _commit_what_fits(self, judged: Judged) -> list[Outcome]:
@@ -97,3 +102,13 @@ class EventStore:
             rows = sorted((verdict.row for verdict in verdicts if verdict.row), key=itemgetter(0))
             copy_rows(connection, f"{self._protocol.name}_events", self._protocol.columns, rows)
         return [None] * len(verdicts)
+
+
+def _count(activity: Outcomes, judged: Judged, outcomes: list[Outcome]) -> None:
+    application_id = judged.ingestion["application_id"]
+    stored = [verdict.event_type or "" for verdict, o in zip(judged.verdicts, outcomes, strict=True) if o is Stored.NEW]
+    for event_type, count in Counter(stored).items():
+        activity[application_id, event_type, Stored.NEW.value] += count
+    for outcome in outcomes if len(stored) < len(outcomes) else ():
+        if outcome is not Stored.NEW:
+            activity[application_id, "", outcome.code.value if isinstance(outcome, Rejection) else outcome.value] += 1

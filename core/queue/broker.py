@@ -66,6 +66,20 @@ class StreamBroker(dramatiq.Broker):
             raise Unavailable("The backlog is full.")
         return room
 
+    def backlog(self, queue_name: str) -> tuple[int, float]:
+        """How many bundles wait or are being handled, and the age of the oldest in seconds."""
+        pipeline = self.client.pipeline(transaction=False)
+        pipeline.xlen(stream_key(queue_name))
+        pipeline.eval(
+            "local e = redis.call('XRANGE', KEYS[1], '-', '+', 'COUNT', 1)[1] return e and e[1]",
+            1,
+            stream_key(queue_name),
+        )
+        pipeline.time()
+        with reaching_redis():
+            length, oldest, (seconds, microseconds) = pipeline.execute()
+        return length, max(0, seconds + microseconds / 1e6 - int(oldest.partition(b"-")[0]) / 1000) if oldest else 0
+
     def consume(self, queue_name: str, prefetch: int = 1, timeout: int = 30000) -> StreamConsumer:
         return StreamConsumer(self.client, self.keys, queue_name, stream_key(queue_name), prefetch, timeout)
 

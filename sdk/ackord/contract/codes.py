@@ -24,6 +24,7 @@ class RequestCode(StrEnum):
     WRONG_ROUTE = "wrong_route", 403, "Use the route for this kind of token."
     APPLICATION_NOT_ALLOWED = "application_not_allowed", 403, "Add the application to the catalog."
     MEMBERSHIP_INACTIVE = "membership_inactive", 403, "Add the member with `ackord member add`."
+    FORBIDDEN = "forbidden", 403, "Use an operator token that is not limited to an organisation."
     NOT_FOUND = "not_found", 404, "Check the path."
     METHOD_NOT_ALLOWED = "method_not_allowed", 405, "Use a method from the `Allow` header."
     IDEMPOTENCY_CONFLICT = "idempotency_conflict", 409, "Send the first sequence number that the key was made with."

@@ -1,9 +1,10 @@
-"""Tables for a terminal. What is in their cells stays text."""
+"""Tables and progress bars. What is in a cell stays text."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
@@ -21,3 +22,9 @@ def _cell(value: object) -> Text:
     if isinstance(value, datetime):
         return Text(f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%SZ}")
     return Text("" if value is None else f"{value:,}" if isinstance(value, int) else str(value))
+
+
+def progress_bar() -> Progress:
+    """On standard error, so that it never mixes with data."""
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    return Progress(*columns, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=4)

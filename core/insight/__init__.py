@@ -1,0 +1,1 @@
+"""What operators ask: the queries behind the console, the metrics and `ackord status`."""
