@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run lint test browser-test bench lock
+.PHONY: setup run lint test browser-test deployment-test docs bench lock
 
 setup: .venv/.installed
 
@@ -25,6 +25,12 @@ test: lint
 
 browser-test: setup
 	$(BIN)/pytest tests/browser
+
+deployment-test: setup
+	$(BIN)/pytest --numprocesses 2 tests/deployment
+
+docs: setup
+	$(BIN)/python -m docs.generate
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,6 +1,6 @@
 from flask import Flask
 
-from app import console, drone, feed, game, health, metrics, mobile
+from app import console, drone, feed, game, health, metrics, mobile, openapi
 from app.errors import handle_errors
 from core.services import Services
 
@@ -8,7 +8,7 @@ from core.services import Services
 def create_app(services: Services) -> Flask:
     app = Flask("app", static_folder=None)
     app.extensions["ackord"] = services
-    for module in (health, mobile, game, drone, feed, metrics, console):
+    for module in (health, mobile, game, drone, feed, metrics, openapi, console):
         app.register_blueprint(module.routes)
     app.add_url_rule("/", view_func=console.pages.front_door)
     handle_errors(app)

@@ -42,6 +42,8 @@ def rpc() -> Response:
     _count_request(application_id, players_in(calls))
     bundle = Bundle(VALIDATE_CALL, STORE_EVENTS, new_ingestion("game", application_id, PLAYER), calls.items)
     responses = services.caller.call(INGEST_QUEUE, bundle)
+    if not responses:  # notifications alone; a 204 would look like a refusal to a simple sender
+        return Response(content_type="text/plain")
     return json_response(responses if calls.is_batch else responses[1:-1])
 
 

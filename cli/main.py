@@ -11,6 +11,7 @@ _MODULES = {
     "asset": "assets",
     "broker": "broker",
     "dev": "dev",
+    "catalog": "catalog",
     "delete": "deletion",
     "erase": "deletion",
     "export": "export",

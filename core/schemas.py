@@ -72,7 +72,7 @@ class Schema:
         errors = list(self._validator.iter_errors(value))
         if any([_drop_null_field(value, error) for error in errors]):  # noqa: C419 - each one must run
             errors = list(self._validator.iter_errors(value))
-        return [_flaw(error) for error in errors[:_MAX_FLAWS]]
+        return [flaw_of(error) for error in errors[:_MAX_FLAWS]]
 
 
 def nullable(schema: Json) -> Json:
@@ -108,7 +108,7 @@ def _drop_null_field(value: Any, error: jsonschema_rs.ValidationError) -> bool:
     return True
 
 
-def _flaw(error: jsonschema_rs.ValidationError) -> Flaw:
+def flaw_of(error: jsonschema_rs.ValidationError) -> Flaw:
     path, keyword, facts = tuple(error.instance_path), error.kind.name, error.kind.as_dict()
     match keyword:
         case "required":

@@ -7,8 +7,11 @@ from typing import Any, Generic, Self, TypeVar, overload
 from urllib.parse import urlsplit
 
 import limits
+import psycopg
 from environs import FileAwareEnv
 from marshmallow import ValidationError, fields, validate
+from psycopg.conninfo import conninfo_to_dict
+from redis.connection import parse_url
 
 from core.errors import BadSetting
 from core.keys import Keyring
@@ -57,15 +60,18 @@ def one_of(*choices: str) -> Callable[[str], str]:
     return fields.String(validate=validate.OneOf(choices)).deserialize
 
 
-def url(*schemes: str) -> Callable[[str], str]:
+def url(*schemes: str, check: Callable[[str], object] = str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         # The message must not quote the URL: it holds a password.
         try:
             if urlsplit(text).scheme in schemes:
+                check(text)
                 return text
-        except ValueError:
+        except (ValueError, psycopg.Error):
             pass
-        raise ValueError(f"must be a URL that starts with {' or '.join(f'{scheme}://' for scheme in schemes)}")
+        raise ValueError(
+            f"must be a well-formed URL that starts with {' or '.join(f'{scheme}://' for scheme in schemes)}"
+        )
 
     return parse
 
@@ -79,8 +85,10 @@ def home_folder() -> Path:
 
 
 class Settings:
-    database_url = Setting("DATABASE_URL", url("postgresql", "postgres"), None, "It says where PostgreSQL is.")
-    redis_url = Setting("REDIS_URL", url("redis", "rediss", "unix"), None, "It says where Redis is.")
+    database_url = Setting(
+        "DATABASE_URL", url("postgresql", "postgres", check=conninfo_to_dict), None, "It says where PostgreSQL is."
+    )
+    redis_url = Setting("REDIS_URL", url("redis", "rediss", "unix", check=parse_url), None, "It says where Redis is.")
     token_keys = Setting("ACKORD_TOKEN_KEYS", Keyring.parse, None, "These keys sign the built-in issuer's tokens.")
     queue_keys = Setting("ACKORD_QUEUE_KEYS", Keyring.parse, None, "These keys seal events while they are in Redis.")
     hash_keys = Setting("ACKORD_HASH_KEYS", Keyring.parse, None, "These keys hash ids that outlive their events.")
@@ -106,7 +114,12 @@ class Settings:
         "ACKORD_JWT_TYPE_CLAIM", str, "principal_type", "The claim that says `vendor_member`; without it, `user`."
     )
 
-    mqtt_url = Setting("ACKORD_MQTT_URL", optional(url("mqtts")), "", "Where Mosquitto is. Without it, no bridge runs.")
+    mqtt_url = Setting(
+        "ACKORD_MQTT_URL",
+        optional(url("mqtts", check=lambda text: urlsplit(text).port)),
+        "",
+        "Where Mosquitto is. Without it, no bridge runs.",
+    )
     mqtt_credentials = Setting(
         "ACKORD_MQTT_CREDENTIALS", str, "", "The `bridge.pem` that `ackord broker config` wrote."
     )
@@ -127,7 +140,10 @@ class Settings:
 
     def text(self, name: str) -> str:
         """The value of a variable, or the content of the file that `NAME_FILE` names."""
-        return self._env.str(name, "").strip()
+        try:
+            return self._env.str(name, "").strip()
+        except (OSError, ValueError):
+            raise BadSetting(f"{name}_FILE is wrong: it must name a text file that can be read.") from None
 
     @classmethod
     def declared(cls) -> list[Setting[Any]]:
@@ -142,7 +158,7 @@ class Settings:
             except BadSetting as error:
                 problems.append(str(error))
         for given, needed in _NEEDS:
-            if self.text(given.name) and not self.text(needed.name):
+            if vars(self).get(given.attribute) and vars(self).get(needed.attribute) == "":
                 problems.append(f"{needed.name} is not set, and {given.name} needs it.")
         if problems:
             raise BadSetting("\n".join(problems))

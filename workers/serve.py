@@ -1,6 +1,7 @@
 """Runs a Dramatiq worker on one queue until it is told to stop."""
 
 import logging
+import time
 from contextlib import closing, suppress
 from importlib import import_module
 
@@ -13,7 +14,7 @@ log = logging.getLogger("ackord.worker")
 _BEAT_SECONDS = 0.5
 
 
-def serve(process: str, queue_name: str, subjects: list[str], *, prefetch: int) -> None:
+def serve(process: str, queue_name: str, subjects: list[str], *, prefetch: int, linger: float = 0) -> None:
     settings = start_process(process)
     stopping = stop_signal()
     # Only now: declaring actors needs the settings that were just checked.
@@ -37,6 +38,7 @@ def serve(process: str, queue_name: str, subjects: list[str], *, prefetch: int) 
                     log.warning("Waiting for Redis.", exc_info=True)
                 connected = False
             stopping.wait(_BEAT_SECONDS)
+        time.sleep(linger)
         worker.stop()
         with suppress(Unavailable):
             broker.sign_off(queue_name)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
-from typing import Any, Self
+from typing import Self
 
-from ruamel.yaml import YAML
-
-from core.schemas import Json, Schema
+from core.catalog.payload_schema import prepared
+from core.catalog.source import Source
+from core.schemas import Schema
 
 BUILT_IN_VERSION = 0
 
@@ -33,7 +33,7 @@ class Catalog:
 
     @classmethod
     def parse(cls, source: str, version: int = BUILT_IN_VERSION) -> Self:
-        document = YAML(typ="safe").load(source)
+        document = Source(source).document
         principals = {name: application["principal"] for name, application in document["applications"].items()}
         types = {
             name: EventType(
@@ -41,8 +41,8 @@ class Catalog:
                 applications=frozenset(entry["applications"]),
                 needs_consent=entry.get("needs_consent", any(principals[a] == "user" for a in entry["applications"])),
                 requires=tuple(entry.get("requires", ())),
-                payload=Schema(closed({"type": "object"} | entry.get("payload", {}))),
-                number=entry.get("number"),
+                payload=Schema(prepared(entry.get("payload", {}))),
+                number=int(entry["number"]) if "number" in entry else None,
                 categories=tuple(entry.get("categories", ())),
                 description=entry.get("description", ""),
             )
@@ -63,17 +63,3 @@ class Catalog:
             if kind.number is not None
             for application in kind.applications
         }
-
-
-def closed(schema: Any) -> Any:
-    """An object takes only the fields that it declares, unless it says otherwise."""
-    if not isinstance(schema, dict):
-        return schema
-    result: Json = dict(schema)
-    if "properties" in schema or "object" in schema.get("type", ()):
-        result.setdefault("additionalProperties", False)
-    for keyword in result.keys() & {"properties", "$defs"}:
-        result[keyword] = {name: closed(child) for name, child in result[keyword].items()}
-    for keyword in result.keys() & {"items", "additionalProperties"}:
-        result[keyword] = closed(result[keyword])
-    return result

@@ -150,7 +150,7 @@ def _check_context(event: Json, flaws: list[Flaw], kind: EventType, vendor_id: s
         return Rejection(Code.VENDOR_MISMATCH, "context.vendor_id is not the member's vendor")
     if flaws and (invalid := _invalid(flaws, "consent", keywords=("type",))):
         return invalid
-    if kind.needs_consent and not event.get("consent", {}).get("analytics_allowed"):
+    if kind.needs_consent and vendor_id is None and not event.get("consent", {}).get("analytics_allowed"):
         return Rejection(Code.CONSENT_REQUIRED, f"consent.analytics_allowed must be true for {kind.name}")
     return _invalid(flaws, "consent", keywords=("required",)) if flaws else None
 

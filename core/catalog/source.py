@@ -1,0 +1,87 @@
+"""A catalog's YAML, and the line that each part of it is on."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from ackord.contract.content import Path
+
+MAX_BYTES = 1024 * 1024
+_MAX_VALUES = 300_000
+_MAX_DEPTH = 64
+
+
+class Problem(NamedTuple):
+    line: int
+    code: str
+    message: str
+
+
+class NotYaml(Exception):
+    def __init__(self, line: int, message: str) -> None:
+        self.problem = Problem(line, "yaml", message)
+
+
+class _JsonConstructor(SafeConstructor):
+    """As in JSON, a key is always text, and so is what looks like a date."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        self.flatten_mapping(node)
+        return {str(key.value): self.construct_object(value, deep=True) for key, value in node.value}
+
+
+_JsonConstructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+for _tag in ("binary", "set", "omap", "pairs"):
+    _JsonConstructor.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_undefined)
+
+
+class Source:
+    def __init__(self, text: str) -> None:
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Constructor, yaml.allow_duplicate_keys = _JsonConstructor, True
+        self._lines: dict[Path, int] = {}
+        self.repeated_keys: list[Problem] = []
+        self._values = 0
+        try:
+            if (root := yaml.compose(text)) is None:
+                raise NotYaml(1, "the file is empty")
+            self._index(root, (), 1)
+            self.document: Any = yaml.constructor.construct_document(root)
+        except MarkedYAMLError as error:
+            line, problem = (
+                (error.problem_mark or error.context_mark).line + 1,
+                f"{error.context or ''} {error.problem}",
+            )
+            raise NotYaml(line, problem.strip() + ("; indent with spaces" if "'\\t'" in problem else "")) from None
+        except (YAMLError, ValueError) as error:
+            raise NotYaml(text.count("\n", 0, getattr(error, "position", 0)) + 1, str(error).splitlines()[0]) from None
+        except RecursionError:
+            raise NotYaml(1, f"it is nested over {_MAX_DEPTH} deep") from None
+
+    def line_of(self, path: Path) -> int:
+        """Of the nearest part that exists."""
+        path = tuple(map(str, path))
+        return next(self._lines[path[:length]] for length in range(len(path), -1, -1) if path[:length] in self._lines)
+
+    def _index(self, node: Node, path: Path, line: int) -> None:
+        self._values += 1
+        if len(path) > _MAX_DEPTH or self._values > _MAX_VALUES:
+            raise NotYaml(line, f"with its aliases filled in, it is over {_MAX_DEPTH} deep or {_MAX_VALUES:,} values")
+        if path in self._lines:
+            message = f"{path[-1]} is already on line {self._lines[path]}"
+            self.repeated_keys.append(Problem(line, "repeated-key", message))
+            self._lines = {other: number for other, number in self._lines.items() if other[: len(path)] != path}
+        self._lines[path] = line
+        for name, place, child in _children(node):
+            self._index(child, (*path, name), place.start_mark.line + 1)
+
+
+def _children(node: Node) -> Iterator[tuple[str, Node, Node]]:
+    if isinstance(node, MappingNode):
+        yield from ((str(key.value), key, value) for key, value in node.value)
+    elif isinstance(node, SequenceNode):
+        yield from ((str(index), item, item) for index, item in enumerate(node.value))

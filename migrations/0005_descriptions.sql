@@ -1,0 +1,16 @@
+COMMENT ON TABLE analytics_intake.mobile_events IS 'Accepted mobile events. Only processing_status can be changed; it is yours to use.';
+COMMENT ON TABLE analytics_intake.mobile_event_batches IS 'One row for each arrival of a mobile batch, with its counters.';
+COMMENT ON TABLE analytics_intake.mobile_event_rejections IS 'Why each mobile event was rejected. No content is kept.';
+COMMENT ON TABLE analytics_intake.game_events IS 'Accepted game calls. actor_id is the analytics id, client_sequence the counter, and event_id a hash of the call''s identity.';
+COMMENT ON TABLE analytics_intake.game_event_batches IS 'One row for each JSON-RPC request. actor_id is NULL unless all its calls are one player''s.';
+COMMENT ON TABLE analytics_intake.game_event_rejections IS 'Why each game call was refused. No content is kept.';
+COMMENT ON TABLE analytics_intake.game_sample_rates IS 'Every sample rate that was set. The latest for a type is in force; 0 blocks it.';
+COMMENT ON TABLE analytics_intake.game_devices IS 'The latest diagnostics of each installation of a game.';
+COMMENT ON TABLE analytics_intake.assets IS 'Drones, and who owns each now.';
+COMMENT ON TABLE analytics_intake.flight_sessions IS 'Flights. The watermark is what is acknowledged.';
+COMMENT ON TABLE analytics_intake.telemetry_frames IS 'Stored frames. NULL means unknown.';
+COMMENT ON TABLE analytics_intake.ingest_ledger IS 'The disposition of every sequence number, as inclusive ranges. It outlives the frames.';
+COMMENT ON TABLE analytics_intake.source_gaps IS 'Ranges that adapters declared lost.';
+COMMENT ON TABLE analytics_intake.frame_audit IS 'The bodies of drones'' messages that were not stored, up to 64 KiB each.';
+COMMENT ON TABLE analytics_intake.activity IS 'Counts by outcome: by the minute for 2 hours, by the hour for 32 days, then by the day. Sum over writer.';
+COMMENT ON TABLE analytics_intake.vendor_members IS 'Which vendor each member works for.';
