@@ -56,11 +56,15 @@ class Source:
                 (error.problem_mark or error.context_mark).line + 1,
                 f"{error.context or ''} {error.problem}",
             )
-            raise NotYaml(line, problem.strip() + ("; indent with spaces" if "'\\t'" in problem else "")) from None
+            hint = "; indent with spaces" if "'\\t'" in problem else ""
+            if (position := text.find("\N{NO-BREAK SPACE}")) >= 0:
+                hint = f"; line {text.count(chr(10), 0, position) + 1} has a no-break space"
+            raise NotYaml(line, problem.strip() + hint) from None
         except (YAMLError, ValueError) as error:
             raise NotYaml(text.count("\n", 0, getattr(error, "position", 0)) + 1, str(error).splitlines()[0]) from None
         except RecursionError:
             raise NotYaml(1, f"it is nested over {_MAX_DEPTH} deep") from None
+        _drop_empty_keys(self.document, levels=3)
 
     def line_of(self, path: Path) -> int:
         """Of the nearest part that exists."""
@@ -78,6 +82,15 @@ class Source:
         self._lines[path] = line
         for name, place, child in _children(node):
             self._index(child, (*path, name), place.start_mark.line + 1)
+
+
+def _drop_empty_keys(value: Any, levels: int) -> None:
+    """In an application or an event type, `description:` with nothing after it is no description."""
+    for key, child in list(value.items()) if isinstance(value, dict) else ():
+        if levels > 1:
+            _drop_empty_keys(child, levels - 1)
+        elif child is None:
+            del value[key]
 
 
 def _children(node: Node) -> Iterator[tuple[str, Node, Node]]:

@@ -7,6 +7,7 @@ import subprocess
 from cli.local.home import free_port
 from tests.support.deployment import eventually, run_ackord
 from tests.support.dev import ackord_dev, survivors
+from tests.support.manual import follow
 
 
 def pasted(request):
@@ -58,3 +59,12 @@ def test_a_server_whose_url_is_given_is_not_started(tmp_path, empty):
 
 def test_a_command_without_settings_names_the_one_it_needs(tmp_path):
     assert "ACKORD_TOKEN_KEYS is not set" in run_ackord(tmp_path, "token", "user", "u", check=False).stderr
+
+
+def test_the_quickstart_works_as_written_while_the_demo_fleet_runs(tmp_path):
+    port, mqtt_port = free_port(), free_port()
+    with ackord_dev(tmp_path, "--port", port, "--mqtt-port", mqtt_port, "--demo") as dev:
+        output = follow("quickstart.md", tmp_path, port, mqtt_port)
+        eventually(lambda: re.search(r"demo fleet has delivered [1-9]", dev.output()))
+    assert sorted(re.findall(r'"screen_id": "(\w+)"', output)) == ["home", "shop"]
+    assert '"duplicate":false' in output

@@ -75,6 +75,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" 
     [
         ("", "empty"),
         ("a:\n\tb: 1", "indent with spaces"),
+        ("a:\xa01\nb: 2", "line 1 has a no-break space"),
         ("[]", "must be of type object"),
         ("a: !!python/object:os.system x", "tag"),
         ("a: &a [*a]", "aliases"),
@@ -91,7 +92,7 @@ def test_a_file_that_is_no_catalog_gets_a_message(text, message):
 
 
 def test_yaml_is_read_as_people_mean_it():
-    text = source(needs_consent=False).replace("{}", "{properties: {on: &a {enum: [no, 2027-01-02]}, 404: {<<: *a}}}")
+    text = source(description=None).replace("{}", "{properties: {on: &a {enum: [no, 2027-01-02]}, 404: {<<: *a}}}")
     assert lint(text) == []
     assert Catalog.parse(text).types["cart.seen"].payload.is_valid({"on": "no", "404": "2027-01-02"})
 
