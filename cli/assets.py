@@ -1,9 +1,11 @@
 """Commands for drones and their credentials."""
 
+from contextlib import suppress
 from pathlib import Path
 from uuid import UUID
 
 import click
+from cryptography import x509
 
 from cli.display import print_table
 from cli.options import opaque_id, open_services
@@ -30,7 +32,7 @@ def add(asset_uuid: UUID, org: str, out: Path) -> None:
     """Register an asset, and write cert.pem, key.pem, ca.pem and token."""
     services = open_services()
     authority = Authority.parse(services.settings.authority)
-    out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _prepare(out, asset_uuid)
     assets.add_asset(services.database, str(asset_uuid), org)
     write_credentials(services, authority, str(asset_uuid), out)
     click.echo(f"Registered {asset_uuid} for {org}. Its credentials are in {out}.")
@@ -43,6 +45,7 @@ def renew(asset_uuid: UUID, out: Path) -> None:
     """Write new credentials. The old ones keep working; to end them, revoke the asset and add it again."""
     services = open_services()
     assets.require_active(services.database, str(asset_uuid))
+    _prepare(out, asset_uuid)
     write_credentials(services, Authority.parse(services.settings.authority), str(asset_uuid), out)
     click.echo(f"New credentials for {asset_uuid} are in {out}.")
 
@@ -69,3 +72,11 @@ def transfer(asset_uuid: UUID, org: str) -> None:
 def list_() -> None:
     """Each asset, and when its newest certificate expires."""
     print_table(["asset", "organisation", "expires", "revoked"], assets.list_assets(open_services().database))
+
+
+def _prepare(folder: Path, asset_uuid: UUID) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(FileNotFoundError, ValueError):
+        owner = x509.load_pem_x509_certificate((folder / "cert.pem").read_bytes()).subject.rfc4514_string()
+        if owner != f"CN={asset_uuid}":
+            raise click.ClickException(f"{folder} holds the credentials of {owner}. Choose another folder.")

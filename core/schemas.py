@@ -1,7 +1,9 @@
 """JSON Schema validation whose messages name the field and the rule, and never the value."""
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jsonschema_rs
@@ -35,6 +37,8 @@ _RULES = {
     "maxItems": "must have at most {limit} items",
     "enum": "must be one of {options}",
     "const": "must be {expected_value}",
+    "anyOf": "matches none of its alternatives",
+    "oneOfNotValid": "matches none of its alternatives",
     "format": "must have the format {format}",
 }
 _MAX_FLAWS = 64
@@ -61,6 +65,8 @@ class Schema:
             document,
             offline=True,
             validate_formats=True,
+            ignore_unknown_formats=False,
+            formats={"date-time": lambda text: bool(is_time(text) and parse_time(text))},
             pattern_options=jsonschema_rs.RegexOptions(),  # linear time, whatever the pattern
         )
         self.is_valid = self._validator.is_valid
@@ -72,7 +78,32 @@ class Schema:
         errors = list(self._validator.iter_errors(value))
         if any([_drop_null_field(value, error) for error in errors]):  # noqa: C419 - each one must run
             errors = list(self._validator.iter_errors(value))
-        return [flaw_of(error) for error in errors[:_MAX_FLAWS]]
+        # Where there are alternatives, no error points at the null itself.
+        if errors and isinstance(value, dict) and self.is_valid(bare := self._without_nulls(value)):
+            value.clear()
+            value.update(bare)
+            return []
+        flaws = [flaw_of(error, self._declared) for error in errors[:_MAX_FLAWS]]
+        return sorted(flaws, key=lambda flaw: flaw.keyword == "unevaluatedProperties")
+
+    def _without_nulls(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._without_nulls(item) for item in value]
+        if isinstance(value, dict):
+            kept = (name for name in value if value[name] is not None or name not in self._declared)
+            return {name: self._without_nulls(value[name]) for name in kept}
+        return value
+
+    @cached_property
+    def _declared(self) -> frozenset[str]:
+        return frozenset(_property_names(self.document))
+
+
+def _property_names(part: Any) -> Iterator[str]:
+    if isinstance(part, dict) and isinstance(part.get("properties"), dict):
+        yield from part["properties"]
+    for child in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
+        yield from _property_names(child)
 
 
 def nullable(schema: Json) -> Json:
@@ -108,13 +139,18 @@ def _drop_null_field(value: Any, error: jsonschema_rs.ValidationError) -> bool:
     return True
 
 
-def flaw_of(error: jsonschema_rs.ValidationError) -> Flaw:
+def flaw_of(error: jsonschema_rs.ValidationError, declared: frozenset[str] = frozenset()) -> Flaw:
     path, keyword, facts = tuple(error.instance_path), error.kind.name, error.kind.as_dict()
     match keyword:
         case "required":
             return Flaw((*path, facts["property"]), keyword, "is required")
-        case "additionalProperties" | "unevaluatedProperties":
-            return Flaw((*path, facts["unexpected"][0]), "additionalProperties", "is not a known field")
+        case "additionalProperties":
+            return Flaw((*path, facts["unexpected"][0]), keyword, "is not a known field")
+        case "unevaluatedProperties":
+            # When an alternative fails, its own fields are listed here too.
+            if unknown := [name for name in facts["unexpected"] if name not in declared]:
+                return Flaw((*path, unknown[0]), "additionalProperties", "is not a known field")
+            return Flaw((*path, facts["unexpected"][0]), keyword, "does not go with the other fields")
         case "type":
             rule = f"must be of type {' or '.join(name for name in facts['types'] if name != 'null') or 'null'}"
         case "pattern":

@@ -60,7 +60,8 @@ _KEYWORDS = _fields(
         "required": {"type": "array", "items": _TEXT, "uniqueItems": True},
         "uniqueItems": {"type": "boolean"},
         "multipleOf": _NUMBER | {"exclusiveMinimum": 0},
-        **dict.fromkeys(("pattern", "format"), _TEXT),
+        "pattern": _TEXT,
+        "format": {"enum": ["date", "date-time", "duration", "hostname", "time", "uri", "uri-reference", "uuid"]},
         **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _NUMBER),
         **{
             f"{bound}{what}": _COUNT
@@ -173,7 +174,7 @@ def _schema(path: Path, schema: Any, root: Json, parents: tuple[str, ...]) -> It
     if "$ref" in schema:
         try:
             definition(root, schema["$ref"])
-        except (BadReference, TypeError) as error:
+        except BadReference as error:
             yield (*path, "$ref"), "reference", str(error)
     if isinstance(pattern := schema.get("pattern"), str):
         try:
@@ -203,6 +204,11 @@ def _fields_of(path: Path, schema: Json, parents: tuple[str, ...]) -> Iterator[F
         if rejection and not check_content({parents[-1]: {}}):  # else it is the parent, which has been reported
             reason = rejection.message.partition(" ")[2]
             yield (*path, "properties", name), "privacy", f"{reason}, so every event that has it would be rejected"
-    for index, value in enumerate(_part(schema, "enum", list)):
+    values: list[tuple[Path, Any]] = [
+        (("enum", index), value) for index, value in enumerate(_part(schema, "enum", list))
+    ]
+    for place, value in values + [(("const",), schema.get("const"))] * ("const" in schema):
         if rejection := check_content(value, "it"):
-            yield (*path, "enum", index), "privacy", f"would be rejected: {rejection.message}"
+            yield (*path, *place), "privacy", f"would be rejected: {rejection.message}"
+        if schema.get("type") in _TYPES and not Schema({"type": schema["type"]}).is_valid(value):
+            yield (*path, *place), "schema", f"is not of type {schema['type']}; text needs quotes"

@@ -1,6 +1,6 @@
 """Turns a payload's schema, as a catalog has it, into the one that events are judged by."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from ackord.contract.content import Path
@@ -23,6 +23,7 @@ _LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
 _SINGLE = ("items", "contains", "additionalProperties", "unevaluatedProperties", "unevaluatedItems", "propertyNames")
 # These describe the same value as the schema that holds them.
 _IN_PLACE = {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas"}
+_EVERYTHING = ("*",)
 _MAX_REFERENCES = 2000
 
 
@@ -43,7 +44,9 @@ def subschemas(schema: Json) -> Iterator[tuple[Path, Any]]:
 def definition(root: Json, reference: object) -> Any:
     """Nothing is ever fetched: a reference leads only to the same payload's definitions."""
     match str(reference).split("/"):
-        case ["#", "$defs" | "definitions" as section, name] if name in root.get(section, ()):
+        case ["#", "$defs" | "definitions" as section, name] if (
+            isinstance(root.get(section), dict) and name in root[section]
+        ):
             return root[section][name]
     raise BadReference("must point into this payload's own $defs, such as #/$defs/price. Nothing is fetched")
 
@@ -52,7 +55,7 @@ def prepared(root: Json) -> Json:
     """References are filled in, and an object takes only the fields that it declares, unless it says otherwise."""
     references = 0
 
-    def prepare(schema: Any, followed: tuple[str, ...], closing: bool) -> Any:
+    def prepare(schema: Any, followed: tuple[str, ...], closing: bool, left_open: Collection[str] = ()) -> Any:
         nonlocal references
         while isinstance(schema, dict) and "$ref" in schema:
             reference, references = schema["$ref"], references + 1
@@ -69,12 +72,18 @@ def prepared(root: Json) -> Json:
         }
         for (keyword, *name), child in list(subschemas(result)):
             holder, key = (result[keyword], name[0]) if name else (result, keyword)
-            holder[key] = prepare(child, followed, closing=keyword not in _IN_PLACE)
+            if left_open is _EVERYTHING or keyword in ("not", "if") or (keyword == "properties" and key in left_open):
+                holder[key] = prepare(child, followed, False, _EVERYTHING)
+            elif keyword in _IN_PLACE:
+                # A branch that only adds a rule to a field must not close it a second time.
+                holder[key] = prepare(child, followed, False, {*left_open, *result.get("properties", ())})
+            else:
+                holder[key] = prepare(child, followed, True)
         if closing and not result.keys() & {"additionalProperties", "unevaluatedProperties"}:
             if result.keys() & _IN_PLACE:
                 result["unevaluatedProperties"] = False
             elif "properties" in result or "object" in result.get("type", ()):
-                result["additionalProperties"] = False
+                result |= {"properties": result.get("properties", {}), "additionalProperties": False}
         return result
 
     payload: Json = prepare({"type": "object"} | root, (), closing=True)

@@ -62,6 +62,8 @@ class Source:
             raise NotYaml(line, problem.strip() + hint) from None
         except (YAMLError, ValueError) as error:
             raise NotYaml(text.count("\n", 0, getattr(error, "position", 0)) + 1, str(error).splitlines()[0]) from None
+        except LookupError:
+            raise NotYaml(1, "a value does not fit its !!tag") from None
         except RecursionError:
             raise NotYaml(1, f"it is nested over {_MAX_DEPTH} deep") from None
         _drop_empty_keys(self.document, levels=3)
@@ -80,6 +82,8 @@ class Source:
             self.repeated_keys.append(Problem(line, "repeated-key", message))
             self._lines = {other: number for other, number in self._lines.items() if other[: len(path)] != path}
         self._lines[path] = line
+        if isinstance(node.value, str):  # JSON writes an emoji as two escapes
+            node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         for name, place, child in _children(node):
             self._index(child, (*path, name), place.start_mark.line + 1)
 

@@ -52,7 +52,7 @@ FRAME = _message(
 )
 SOURCE_GAP = _message(
     {"type": {"const": "source_gap"}, "from_sequence": _SEQUENCE, "to_sequence": _SEQUENCE},
-    {"reason": _LABEL, "declared_at": {"type": "string"}},
+    {},  # a flaw in `reason` or `declared_at` must not void the gap, and stall the flight
 )
 ADAPTER_STATUS = _message(
     {"type": {"const": "adapter_status"}},
@@ -163,11 +163,13 @@ def _declaration(message: Message, document: Json) -> Message:
     origin = (message.asset, message.body, message.session)
     if schema is ADAPTER_STATUS:
         return Status(*origin, {name: document[name] for name in schema.document["properties"] if name in document})
-    start, end, declared_at = document["from_sequence"], document["to_sequence"], document.get("declared_at") or ""
+    start, end = document["from_sequence"], document["to_sequence"]
+    reason, time = document.get("reason"), document.get("declared_at")
     if start > end:
         return given_up(message, "from_sequence is above to_sequence")
-    moment = parse_time(declared_at) if is_time(declared_at) else None
-    return Gap(*origin, start, end, document.get("reason") or "unspecified", moment)
+    legible = reason[:MAX_ID_BYTES] if isinstance(reason, str) and reason.isprintable() else ""
+    declared_at = parse_time(time) if isinstance(time, str) and is_time(time) else None
+    return Gap(*origin, start, end, legible or "unspecified", declared_at)
 
 
 def _as_meant(frame: Json) -> Json:

@@ -60,7 +60,8 @@ def record(judged: Judged, outcomes: list[Outcome], facts: Facts) -> tuple[Row, 
             duplicates.append(index)
         elif isinstance(outcome, Rejection):
             verdict = verdicts[index]
-            named = verdict.actor_id in nameable and outcome is not ERASED
+            erased = outcome is ERASED or ((actor_type, verdict.actor_id), verdict.session_id) in facts.erased_sessions
+            named = verdict.actor_id in nameable and not erased
             rejections.append(
                 (
                     *(ingestion_id, index, batch_id, verdict.event_id, application_id, actor_type),

@@ -1,11 +1,11 @@
 """The three kinds of stored data, and how to select from them."""
 
-import uuid
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from core.errors import AckordError
+from core.schemas import is_uuid
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,8 @@ class Selection:
             raise AckordError("--since must be before --until.")
         if self.dataset is FRAMES and self.event_type:
             raise AckordError("Frames have no type.")
-        if self.dataset is FRAMES and self.actor:
-            try:
-                uuid.UUID(self.actor)
-            except ValueError:
-                raise AckordError("For frames, --actor is an asset's UUID.") from None
+        if self.dataset is FRAMES and self.actor and not is_uuid(self.actor):
+            raise AckordError("For frames, --actor is an asset's UUID.")
 
     def condition(self) -> tuple[str, dict[str, Any]]:
         time = self.dataset.occurred_at if self.by_device_time else "received_at"

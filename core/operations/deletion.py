@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -39,7 +40,7 @@ def delete_some(
 
 def retire_some(services: Services, dataset: Dataset, condition: str, values: dict[str, Any]) -> int:
     with services.database.transaction() as connection:
-        if dataset is FRAMES:
+        if dataset.route == FRAMES.route:
             return len(delete_some(connection, dataset.table, condition, values))
         rows = delete_some(connection, dataset.table, condition, values, "uuid_send(event_id), actor_type, actor_id")
         subjects = {actor: services.settings.hash_keys.hashes(*actor)[0] for actor in {row[1:] for row in rows}}
@@ -70,6 +71,8 @@ def delete_selected(services: Services, selection: Selection) -> Iterator[int]:
     with services.database.transaction() as connection:
         ceiling = hold_intake(connection)
     condition, values = selection.condition()
+    if selection.dataset is FRAMES:
+        yield from _delete_audit_bodies(services, selection)
     table, start = selection.dataset.table, 0
     while True:
         # Each step starts where the last one ended, so rows that do not match are passed only once.
@@ -85,3 +88,12 @@ def delete_selected(services: Services, selection: Selection) -> Iterator[int]:
         within = f"{condition} AND feed_position BETWEEN {first} AND {last}"
         yield from gently(partial(retire_some, services, selection.dataset, within, values))
         start = last + 1
+
+
+def _delete_audit_bodies(services: Services, selection: Selection) -> Iterator[int]:
+    """They hold what the frames held. A rejected frame has no time that can be trusted but that of its receipt."""
+    audit = replace(
+        FRAMES, table="analytics_intake.frame_audit", occurred_at="received_at", is_actor="asset_uuid = %(actor)s"
+    )
+    condition, values = replace(selection, dataset=audit).condition()
+    return gently(partial(retire_some, services, audit, condition, values))

@@ -130,6 +130,10 @@ def test_a_source_gap_is_insert_if_absent_idempotent_audited_alerted_and_counted
     assert ackord.logs().count(f"declared 4 frames lost. session_uuid={asset.session}") == 1
 
 
+def test_a_gap_holds_whatever_its_reason_and_time_look_like(asset):
+    assert asset.post(gap(asset.session, 1, 5) | {"reason": 3, "declared_at": 1798884000}) == 5
+
+
 def test_a_stalled_session_is_flagged_once_until_it_moves(ackord, asset):
     asset.post(1, 3)
     with ThreadPoolExecutor() as clocks:

@@ -96,6 +96,9 @@ def test_revocation_stops_a_connected_client_and_outlasts_adding_the_asset_again
 def test_a_transfer_needs_no_new_certificate_and_a_renewal_overlaps(ackord, asset):
     ackord.cli("asset", "transfer", asset.uuid.upper(), "buyer")
     ackord.cli("asset", "renew", asset.uuid, "--out", renewed := ackord.folder / str(uuid.uuid4()))
+    assert (
+        "another folder" in ackord.cli("asset", "add", uuid.uuid4(), "--org", "o", "--out", renewed, check=False).stderr
+    )
     assert (renewed / "key.pem").stat().st_mode & 0o777 == 0o600
     for sequence, folder in enumerate([asset.folder, renewed], 1):
         asset.folder = folder

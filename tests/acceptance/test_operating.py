@@ -54,7 +54,7 @@ def test_the_clock_has_frames_purged_and_the_watermark_outlives_them(ackord):
 def test_export_and_delete_select_by_actor_type_and_time(ackord, tmp_path):
     user, asset = new_id(), Asset(ackord)
     ackord.send(user, [user_event(user, occurred_at=moment(days=-3)), user_event(user)])
-    asset.post(1)
+    asset.post(1, asset.frame(2, latitude="north"))
 
     def exported(*options, dataset="events", actor=user):
         return [
@@ -63,6 +63,8 @@ def test_export_and_delete_select_by_actor_type_and_time(ackord, tmp_path):
 
     assert (len(exported("--since", "1d")), len(exported("--since", "1d", "--device-time"))) == (2, 1)
     assert [frame["latitude"] for frame in exported(dataset="frames", actor=asset.uuid)] == [47.3977]
+    ackord.cli("delete", "frames", "--actor", asset.uuid, "--yes")
+    assert (asset.stored(), asset.audit()) == ([], [])
     deletion = ackord.cli("delete", "events", "--actor", user, "--type", "game_objective.completed", "--yes")
     ackord.cli("export", "events", "--actor", user, "--format", "csv", "--out", tmp_path / "none.csv")
     assert (deletion.stdout, len((tmp_path / "none.csv").read_text().splitlines())) == ("Deleted 2 rows.\n", 1)

@@ -65,7 +65,8 @@ def test_erasure_refuses_old_events_and_old_sessions_and_accepts_new_ones(servic
     later = [old, unsent, fast_clock | {"occurred_at": moment(minutes=4)}, user_event(payload=[])]
     assert store(services, later) == ["subject_erased"] * 3 + ["invalid_payload"]
     assert set(erasure.dry_run(services, "user", "user-1").rows.values()) == {0}
-    assert store(services, [user_event(occurred_at=moment(seconds=1))]) == ["stored"]
+    assert store(services, [user_event(occurred_at=moment(seconds=1)), fast_clock]) == ["stored", "timestamp_in_future"]
+    assert erasure.dry_run(services, "user", "user-1").rows["mobile_event_rejections"] == 0
 
 
 def test_erasure_wins_a_race_with_a_transaction_that_is_under_way(services):

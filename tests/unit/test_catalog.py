@@ -14,6 +14,7 @@ from core.catalog.compatibility import breaking_changes
 from core.catalog.lint import lint
 from core.catalog.model import Catalog
 from core.catalog.python_classes import python_classes
+from core.intake.payloads import last_rejection
 
 
 def source(payload=None, **entry):
@@ -83,6 +84,10 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" 
         ("[" * 5000, "deep"),
         (with_field({"$ref": "#/$defs/a"}, **{"$defs": {"a": {"items": {"$ref": "#/$defs/a"}}}}), "back to itself"),
         (with_field({"$ref": "file:///etc/passwd"}), "Nothing is fetched"),
+        (with_field({"type": "string", "enum": [1.0]}), "needs quotes"),
+        (with_field({"const": "ada@example.org"}), "an email address"),
+        (with_field({"format": "datetime"}), "date-time"),
+        ("version: !!bool maybe", "tag"),
         (with_field({"minimum": 2, "maximum": 1}), "nothing would be valid"),
     ],
     ids=lambda value: value[:20],
@@ -109,6 +114,37 @@ def test_objects_are_closed_at_every_depth_also_through_references_and_alternati
         False,
         False,
     ]
+
+
+CARD_OR_CASH = {
+    "oneOf": [
+        {"required": ["kind"], "properties": {"kind": {"const": "card"}, "amount": {"type": "integer"}}},
+        {"required": ["kind"], "properties": {"kind": {"const": "cash"}}},
+    ]
+}
+REFINED = {
+    "properties": {"o": {"properties": {"k": {}, "z": {}}}},
+    "allOf": [{"properties": {"o": {"properties": {"k": {"minimum": 1}}}}}],
+}
+
+
+@pytest.mark.parametrize(
+    ("schema", "payload", "code"),
+    [
+        (CARD_OR_CASH, {"kind": "card", "amount": None}, None),
+        (CARD_OR_CASH, {"kind": "card", "amount": "x"}, "invalid_payload"),
+        (CARD_OR_CASH, {"kind": "card", "tip": None}, "unknown_field"),
+        (REFINED, {"o": {"k": 1, "z": 2}}, None),
+        (REFINED, {"o": {"k": 0}}, "invalid_payload"),
+        ({}, {"k": 1}, "unknown_field"),
+        ({"properties": {"at": {"format": "date-time"}}}, {"at": "2027-01-02T10:00:00+0530"}, None),
+        ({"properties": {"at": {"format": "date-time"}}}, {"at": "2027-01-02T10:00:00"}, "invalid_payload"),
+    ],
+)
+def test_the_contracts_rules_hold_for_a_teams_own_schemas(schema, payload, code):
+    flaws = Catalog.parse(source(schema)).types["cart.seen"].payload.flaws(payload)
+    rejection = last_rejection(None, [], flaws, "payload")
+    assert (rejection and rejection.code) == code
 
 
 @pytest.mark.parametrize(
@@ -189,7 +225,7 @@ def test_generated_classes_run_and_mypy_checks_their_use(tmp_path):
         "2x": {"type": "object", "additionalProperties": {"type": "integer"}},
         "note": {"type": "string"},
     }
-    text = source({"required": ["from", "str"], "properties": properties}, description='Ends in a "quote"')
+    text = source({"required": ["from", "str"], "properties": properties}, description='🎉 ends in a "quote"')
     (tmp_path / "shop.py").write_text(module := python_classes(Catalog.parse(text)))
     exec(module, namespace := {"__name__": "builtins"})
     event = namespace["CartSeen"](from_="home", str_=None, f_2x={"a": 1})

@@ -88,12 +88,14 @@ class Adapter(UploadingClient):
         fields = messages.frame_fields(
             self.asset_uuid, format_time(moment) if moment else messages.time_text(now), measurements
         )
+        if fields is None or len(fields) > _MAX_FIELDS_BYTES:
+            log.warning("A frame was not recorded: it is over 64 KiB, or has a value that is no plain number or text.")
+            self._queue.count_unqueued("parse_error" if fields is None else "size_limit")
+            self._queue.save_counts()
+            return None
 
         def add(transaction: Transaction) -> int | None:
             flights = self._flights(transaction)
-            if fields is None or len(fields) > _MAX_FIELDS_BYTES:
-                transaction.count_unqueued({"parse_error" if fields is None else "size_limit": 1})
-                return None
             # Before a sequence number is taken, so that a thinner stream has no holes.
             if pressure_at(transaction.size(), self._bounds) in (DECIMATING, DISCARDING) and next(self._samples) % 2:
                 transaction.count_unqueued({"decimated": 1})

@@ -119,7 +119,7 @@ class MqttLink:
 
     def _lost(self, *_: object) -> None:
         if not self._complained:
-            log.warning("No connection to the MQTT broker. Trying again; check its address and the certificates.")
+            log.warning("No connection to the MQTT broker. Is it down, or is this certificate revoked or in use?")
         self.connected, self._complained = False, True
 
     def _received(self, client: Client, userdata: object, message: MQTTMessage) -> None:
