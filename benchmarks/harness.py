@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -68,7 +68,11 @@ class Bench:
         """The proportional set size of the servers, the Procfile's processes and this, their supervisor."""
         parents = [psutil.Process(child.pid) for child in self.stack.children.values()]
         family = [psutil.Process(), *parents, *(child for parent in parents for child in parent.children(True))]
-        return sum(process.memory_full_info().pss for process in family) / 1e6
+        total = 0
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_full_info().pss
+        return total / 1e6
 
     @contextmanager
     def peer(self, protocol: str, port: int) -> Iterator[None]:
