@@ -56,9 +56,10 @@ def gently(step: Step) -> Iterator[int]:
         began = time.monotonic()
         if not (deleted := step()):
             return
+        took = time.monotonic() - began
         yield deleted
         if deleted == STEP_ROWS:
-            time.sleep(_REST * (time.monotonic() - began))
+            time.sleep(_REST * took)
 
 
 def count_selected(services: Services, selection: Selection) -> int:

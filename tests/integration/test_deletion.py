@@ -4,6 +4,8 @@ import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from itertools import islice
+from types import SimpleNamespace
 
 from core.activity import merge_old_activity
 from core.keys import Keyring
@@ -41,6 +43,19 @@ def test_retention_deletes_in_steps_and_a_replay_is_still_a_duplicate(services, 
     assert (purge(services, 10), counts(services)) == (6, [1, 1, 0])
     assert store(services, old) == ["duplicate"] * 5
     assert store(services, [user_event("user-2", event_id=old[0]["event_id"])], "user-2") == ["id_conflict"]
+
+
+def test_the_rest_after_a_step_depends_on_that_step_alone(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now, sleep=(rests := []).append)
+    monkeypatch.setattr(deletion, "time", clock)
+
+    def step():
+        clock.now += 1
+        return deletion.STEP_ROWS
+
+    for _ in islice(deletion.gently(step), 3):
+        clock.now += 100  # other tables' turns
+    assert rests == [5, 5]
 
 
 def test_deletion_by_type_and_time_takes_only_what_matches(services, monkeypatch):

@@ -16,9 +16,9 @@ from ackord.queue import Queue, StorageError, Transaction
 
 log = logging.getLogger("ackord")
 
-_GATHER_SECONDS = 0.02
+_GATHER_SECONDS = 0.01
 # Waking a thread is a system call on the game's thread, so the writer stays up while events keep coming.
-_ROUNDS_BEFORE_SLEEP = 100
+_ROUNDS_BEFORE_SLEEP = 200
 
 
 Tracked = tuple[Session, float, bytes]
