@@ -61,7 +61,7 @@ def test_no_message_however_malformed_stops_the_bridge_or_the_flight(asset):
 def test_an_asset_can_neither_publish_to_read_nor_disturb_anothers_topics(ackord, asset):
     other = Asset(ackord)
     nosy = ["#", "$SYS/#", topic(other.uuid, "acks"), f"$share/g/{topic('+', 'frames')}"]
-    with other.mqtt() as victim, asset.mqtt(*nosy, client_id=other.uuid) as client:
+    with other.mqtt(client_id=other.uuid) as victim, asset.mqtt(*nosy, client_id=other.uuid) as client:
         closed = [topic(other.uuid, "frames"), topic(other.uuid, "acks"), topic(asset.uuid, "acks")]
         for name in [*closed, f"udai/v1/commands/{asset.uuid}"]:
             assert client.answer_to_publishing(name, other.frame(2)) == "Not authorized"
