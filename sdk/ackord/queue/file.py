@@ -56,7 +56,7 @@ class QueueFile:
         with suppress(FileExistsError):  # opening a file that SQLite has open would drop its locks
             os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
         self._inode = path.stat().st_ino
-        self.sql = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        self.sql = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         self.sql.text_factory = bytes.decode  # the default hides a damaged text behind an error of another kind
         try:
             self.sql.execute("PRAGMA page_size = 2048")  # a commit writes three pages, and small ones sync sooner

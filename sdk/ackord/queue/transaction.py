@@ -79,10 +79,10 @@ class Transaction:
         place, file = self.digest(lane), self._cipher.public
         (rows,) = self._sql.execute(
             """SELECT group_concat(printf('%d %d %d ', sequence, id, attempts) || hex(body)) FROM (
-                   SELECT * FROM records WHERE lane = ?1 AND sequence > ?2
-                       AND (?3 IS NULL OR due_at IS NULL OR ?3 NOT BETWEEN deferred_at AND due_at)
-                   ORDER BY sequence LIMIT ?4)""",
-            [place, after, due_by, limit],
+                   SELECT * FROM records WHERE lane = :lane AND sequence > :after
+                       AND (:now IS NULL OR due_at IS NULL OR :now NOT BETWEEN deferred_at AND due_at)
+                   ORDER BY sequence LIMIT :limit)""",
+            {"lane": place, "after": after, "now": due_by, "limit": limit},
         ).fetchone()
         return sorted(
             Record(int(sequence), int(id_), int(attempts), self._cipher.open(bytes.fromhex(body), place), file)
@@ -167,7 +167,7 @@ class Transaction:
 
     def _count(self, name: str, number: int) -> None:
         if number:
-            query = "INSERT INTO counters VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = value + ?2"
+            query = "INSERT INTO counters VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = value + excluded.value"
             self._sql.execute(query, [name, number])
 
 
@@ -178,7 +178,7 @@ def _digest(salt: bytes, text: str) -> bytes:
 
 @lru_cache(maxsize=16)
 def _insert_statement(count: int) -> str:
-    rows = ",".join(f"({index},?{index + 4})" for index in range(count))
+    rows = ",".join(f"({index},?)" for index in range(count))
     return f"""INSERT INTO records (id, lane, sequence, purgeable, body)
-               SELECT tracked + 1 + column1, ?1, coalesce(?2, tracked + 1) + column1, ?3, column2
+               SELECT tracked + 1 + column1, ?, coalesce(?, tracked + 1) + column1, ?, column2
                FROM totals, (VALUES {rows})"""
