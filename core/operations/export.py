@@ -20,7 +20,10 @@ _CHUNKS_PER_ROW_GROUP = 25
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _STARTS_A_FORMULA = ", ".join(str(ord(character)) for character in "=+-@\t\r\n")
 
-_SETTINGS = "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = ISO; SET LOCAL statement_timeout = 0; SET LOCAL jit = 0"
+_SETTINGS = """
+    SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = ISO; SET LOCAL statement_timeout = 0; SET LOCAL jit = off;
+    -- Formatting is most of the work, and the planner does not see that a second process would pay.
+    SET LOCAL parallel_tuple_cost = 0; SET LOCAL max_parallel_workers_per_gather = 1"""
 
 Columns = dict[str, str]
 
