@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run lint test browser-test deployment-test docs bench lock
+.PHONY: setup run lint test browser-test deployment-test docs bench chaos lock
 
 setup: .venv/.installed
 
@@ -34,6 +34,9 @@ docs: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: setup
+	$(BIN)/python -m chaos $(ARGS)
 
 # Pins the versions that are installed now.
 lock:

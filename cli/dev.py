@@ -1,7 +1,6 @@
 """`ackord dev`: the whole stack on one machine."""
 
 import json
-import logging
 import os
 import signal
 import time
@@ -14,6 +13,7 @@ import click
 from ackord.contract.documents import format_time
 from ackord.contract.routes import MOBILE_EVENTS
 from cli.local.stack import Stack
+from core.database import quiet_the_pool
 from core.identity.issued import issue_revocable
 from core.identity.principal import OPERATOR, USER
 from core.settings import Settings, home_folder
@@ -28,7 +28,7 @@ _RESTART_SECONDS = 1
 @click.option("--demo", is_flag=True, help="Add a small simulated fleet.")
 def dev(port: int, mqtt_port: int, demo: bool) -> None:
     """Run private servers and the Procfile on loopback, until Ctrl-C."""
-    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
+    quiet_the_pool()
     for number in _STOP_SIGNALS:
         signal.signal(number, _interrupt)
     if demo:

@@ -1,6 +1,5 @@
 """What the commands share: their services, and the types of their arguments."""
 
-import logging
 import re
 from collections.abc import Callable
 from contextlib import closing
@@ -10,6 +9,7 @@ from typing import Any
 
 import click
 
+from core.database import quiet_the_pool
 from core.identity.principal import opaque_id_problem
 from core.operations.datasets import DATASETS, Selection
 from core.schemas import is_time, parse_time
@@ -18,7 +18,7 @@ from core.settings import Settings
 
 
 def open_services() -> Services:
-    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # the command's own error says it once
+    quiet_the_pool()
     return click.get_current_context().with_resource(closing(Services(Settings())))
 
 

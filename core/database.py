@@ -1,5 +1,6 @@
 """Connections to PostgreSQL. Nothing relies on session state, so a transaction pooler may sit in between."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -98,6 +99,11 @@ class Database:
         except psycopg.OperationalError:
             self._pool.drain()  # the server went away, so the other idle connections are dead too
             raise
+
+
+def quiet_the_pool() -> None:
+    """For commands, whose own error says once what the pool would log at each attempt."""
+    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
 
 
 def take_lock(connection: Connection, lock: Lock) -> None:

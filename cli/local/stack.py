@@ -40,20 +40,34 @@ class Stack:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with self.home.claimed(), ExitStack() as exits:
-            self._start_servers(exits)
-            procfile = parse_procfile(files("cli").joinpath("Procfile").read_text())
-            processes = [self.process(name, command) for name, command in procfile.processes.items()]
-            processes.append(self.process("worker.2", procfile.processes["worker"]))
-            exits.callback(self._stop_processes)
-            for process in processes:
-                process.start()
-            self._wait_for(processes)
+        with self.servers():
+            commands = procfile() | {"worker.2": procfile()["worker"]}
+            self.start([self.process(name, command) for name, command in commands.items()])
             yield
 
-    def process(self, name: str, command: str) -> Child:
+    @contextmanager
+    def servers(self) -> Iterator[None]:
+        """The servers alone. Processes that are added meanwhile are stopped before them."""
+        with self.home.claimed(), ExitStack() as exits:
+            self._start_servers(exits)
+            exits.callback(self._stop_processes)
+            yield
+
+    def start(self, processes: list[Child]) -> None:
+        for process in processes:
+            process.start()
+        self.children["web"].wait_until_ready()
+        # Frames that are published before the bridge has ever subscribed go nowhere.
+        deadline = time.monotonic() + _BRIDGE_SECONDS
+        while not self.services.broker.live_workers("bridge") and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if failed := [process.name for process in processes if not process.running]:
+            raise AckordError(f"{', '.join(failed)} did not start.")
+
+    def process(self, name: str, command: str, **environment: str) -> Child:
         """Adds a process, given as in the Procfile, without starting it."""
         words = [sys.executable if word == "python" else word for word in shlex.split(command)]
+        own = {"ACKORD_HOME": str(self.home.path), "PORT": str(self.port), "ACKORD_URL": self.url}
         child = self.children[name] = Child(
             name,
             words,
@@ -61,7 +75,7 @@ class Stack:
             log=self._logs and self._logs / f"{name}.log",
             is_ready=self.is_ready,
             cwd=self.home.path,
-            env=os.environ | {"ACKORD_HOME": str(self.home.path), "PORT": str(self.port), "ACKORD_URL": self.url},
+            env=os.environ | own | environment,
         )
         return child
 
@@ -115,15 +129,6 @@ class Stack:
         self._server_names.add(child.name)
         child.wait_until_ready()
 
-    def _wait_for(self, processes: list[Child]) -> None:
-        self.children["web"].wait_until_ready()
-        # Frames that are published before the bridge has ever subscribed go nowhere.
-        deadline = time.monotonic() + _BRIDGE_SECONDS
-        while not self.services.broker.live_workers("bridge") and time.monotonic() < deadline:
-            time.sleep(0.05)
-        if failed := [process.name for process in processes if not process.running]:
-            raise AckordError(f"{', '.join(failed)} did not start.")
-
     def _is_given(self, name: str) -> bool:
         """A shell that loaded the env file of an earlier run holds our own URL, and that is not a server given."""
         if os.environ.get(name) in ("", self.home.state.get("own", {}).get(name)):
@@ -142,6 +147,10 @@ class Stack:
         deadline = time.monotonic() + _DRAIN_SECONDS
         for process in processes:
             process.kill(after=max(0, deadline - time.monotonic()))
+
+
+def procfile() -> dict[str, str]:
+    return dict(parse_procfile(files("cli").joinpath("Procfile").read_text()).processes)
 
 
 def _require_free(port: int, option: str) -> None:

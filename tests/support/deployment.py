@@ -108,8 +108,7 @@ class Deployment:
         return "".join(self.value(f"SELECT coalesce(string_agg(t::text, ''), '') FROM {name} t") for (name,) in tables)
 
     def start(self, name, command, **environment):
-        child = self.stack.process(name, command)
-        child.options["env"] |= {"PYTHONPATH": str(ROOT)} | environment
+        child = self.stack.process(name, command, PYTHONPATH=str(ROOT), **environment)
         child.start()
         return child
 

@@ -26,20 +26,20 @@ class Scenario:
     seed: int
     # Seconds between a device's events. At 0 they come in bursts, as fast as the device can record them.
     pace: float = 0
-    _tokens: dict[tuple[str, str], str] = field(default_factory=dict)
+    tokens: dict[tuple[str, str], str] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def shared_token(self, principal_type: str, subject: str) -> str:
         with self._lock:
-            if (principal_type, subject) not in self._tokens:
+            if (principal_type, subject) not in self.tokens:
                 token = issue_revocable(
                     self.services.database, self.services.tokens, principal_type, subject, lifetime=timedelta(days=1)
                 )
-                self._tokens[principal_type, subject] = token
-            return self._tokens[principal_type, subject]
+                self.tokens[principal_type, subject] = token
+            return self.tokens[principal_type, subject]
 
     def forget_tokens(self) -> None:
-        ids = [self.services.tokens.verify(token).token_id for token in self._tokens.values()]
+        ids = [self.services.tokens.verify(token).token_id for token in self.tokens.values()]
         self.services.database.rows("DELETE FROM analytics_intake.issued_tokens WHERE token_id = ANY(%s)", [ids])
 
 
@@ -67,6 +67,9 @@ class Device(ABC):
         self.url = scenario.services.settings.web_url
         self.fault_rate = 0.12 if scenario.faults else 0
         self.produced = 0
+
+    def register(self) -> None:  # noqa: B027 - optional
+        """What an operator does, once, before the device is switched on."""
 
     @abstractmethod
     def open(self) -> None: ...

@@ -5,7 +5,6 @@ import random
 import ssl
 import uuid
 from collections.abc import Callable
-from functools import partial
 
 from ackord.drone import Adapter
 from ackord.drone.mqtt import MqttLink
@@ -43,7 +42,7 @@ class Drone(Device):
         super().__init__(scenario, number)
         if not (mqtt_url := scenario.services.settings.mqtt_url):
             raise BadSetting("Drones need ACKORD_MQTT_URL.")
-        self._mqtt_url, self._asset_uuid = mqtt_url, str(uuid.uuid4())
+        self._mqtt_url, self._asset_uuid = mqtt_url, str(uuid.uuid5(uuid.NAMESPACE_OID, self.name))
         self._authority = Authority.parse(scenario.services.settings.authority)
         self._credentials = scenario.folder / self.name
         self._transport = FaultyTransport(self.url, self.chance, self.fault_rate)
@@ -53,10 +52,11 @@ class Drone(Device):
         self._frames: dict[tuple[int, int], int] = {}  # by flight and sequence: which sample it was
         self._invalid: set[int] = set()
 
+    def register(self) -> None:
+        add_asset(self.scenario.services.database, self._asset_uuid, ORGANISATION)
+        write_credentials(self.scenario.services, self._authority, self._asset_uuid, self._credentials)
+
     def open(self) -> None:
-        if not self._credentials.exists():
-            add_asset(self.scenario.services.database, self._asset_uuid, ORGANISATION)
-            write_credentials(self.scenario.services, self._authority, self._asset_uuid, self._credentials)
         self._adapter = Adapter(
             self.url,
             self._mqtt_url,
@@ -67,7 +67,7 @@ class Drone(Device):
             resend_after=0.5,
             background=False,
             transport=self._transport,
-            connect=partial(LossyLink, loss=self.fault_rate / 12),
+            connect=self._connect,
         )
 
     def close(self) -> None:
@@ -130,3 +130,8 @@ class Drone(Device):
             <= self._tally.outcomes.get("buffer_overflow", 0),
         }
         return self.account_for(samples, stored, fates, checks)
+
+    def _connect(
+        self, url: str, tls: ssl.SSLContext, topics: list[str], on_message: Callable[[str, bytes], None]
+    ) -> MqttLink:
+        return LossyLink(url, tls, topics, on_message, self.fault_rate / 12)

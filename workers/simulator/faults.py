@@ -12,14 +12,14 @@ COMPRESSION = 14_400
 class CompressedClock(Clock):
     """Waits are short. The time itself runs at the usual speed, because the server judges it."""
 
-    def __init__(self, error_seconds: float = 0) -> None:
-        self.error_seconds = error_seconds
+    def __init__(self, error_seconds: float = 0, compression: float = COMPRESSION) -> None:
+        self.error_seconds, self._compression = error_seconds, compression
 
     def time(self) -> float:
         return super().time() + self.error_seconds
 
     def after(self, seconds: float) -> float:
-        return self.time() + seconds / COMPRESSION
+        return self.time() + seconds / self._compression
 
 
 class FaultyTransport(HttpTransport):

@@ -79,6 +79,7 @@ class Fleet:
     def _turn(self, device: Device) -> None:
         try:
             if device not in self._open:
+                device.register()
                 device.open()
                 self._open.add(device)
             wait = device.act()

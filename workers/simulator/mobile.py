@@ -40,10 +40,12 @@ class Phone(Device):
         self._unanswered: set[str] = set()
         self._fates: dict[str, set[str]] = {"quarantined": set(), "purged": set(), "discarded": set()}
 
+    def register(self) -> None:
+        if self._vendor_id:
+            add_member(self.scenario.services.database, self._vendor_id, self.name)
+
     def open(self) -> None:
         services, actor_type = self.scenario.services, VENDOR_MEMBER if self._vendor_id else USER
-        if self._vendor_id:
-            add_member(services.database, self._vendor_id, self.name)
         self._client = Client(
             self.url,
             "vendor-app" if self._vendor_id else "consumer-app",

@@ -1,0 +1,1 @@
+"""The crash test, run by `make chaos`."""
