@@ -36,7 +36,7 @@ def validate_call(ingestion: Ingestion, call: bytes) -> Verdict:
 @dramatiq.actor(queue_name=INGEST_QUEUE)
 def store_events(bundles: list[Settled]) -> list[Answer]:
     groups: dict[str, dict[int, Judged]] = defaultdict(dict)
-    for position, (ingestion, items, results) in enumerate(bundles):
+    for position, (ingestion, items, results, _) in enumerate(bundles):
         protocol = _PROTOCOLS[ingestion["protocol"]]
         verdicts = [result or _crashed(protocol, ingestion, item) for item, result in zip(items, results, strict=True)]
         groups[protocol.name][position] = Judged(ingestion, verdicts)

@@ -33,7 +33,7 @@ def store_frames(bundles: list[Settled]) -> list[Answer]:
     try:
         receipts = FrameStore(services).commit(messages)
         # Also when nothing moved: a duplicate means that the adapter may have missed the last ack.
-        publish_acks(services.redis, _latest_acks(receipts))
+        publish_acks(services.redis, _latest_acks(receipts), bundles[0].taken_at_ms)
     except Unavailable:
         log.warning("Could not commit %d messages.", len(messages), exc_info=True)
         return [None] * len(bundles)

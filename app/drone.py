@@ -6,9 +6,9 @@ from ackord.contract.codes import RequestCode
 from ackord.contract.limits import MAX_BATCH_BYTES, MAX_FRAMES_PER_REQUEST, MAX_ID_BYTES
 from ackord.contract.routes import DRONE_FRAMES, DRONE_SESSIONS, DRONE_WEBSOCKET
 from app.drone_socket import converse
-from app.requests import bearer_token, current_services, json_response, promptly, read_body, read_document
-from app.websocket import upgraded
-from core.drone.ingest import ingest
+from app.requests import bearer_token, current_services, json_response, read_body, read_document, sender_of
+from app.websocket import WebSocket
+from core.drone.ingest import bundle_of
 from core.drone.rules import item_for
 from core.drone.sessions import SessionSchema, open_session
 from core.errors import Refused
@@ -28,21 +28,21 @@ def sessions() -> Response:
     if not (0 < len(key) <= MAX_ID_BYTES and key.isprintable()):
         raise Refused(RequestCode.INVALID_REQUEST, f"Idempotency-Key must have 1 to {MAX_ID_BYTES} characters.")
     body = read_document(request, _SESSION)
-    with promptly():
-        session_uuid, created = open_session(
-            services.database, asset_uuid, key, body["started_at"], body["first_sequence_number"]
-        )
+    session_uuid, created = open_session(
+        services.database, asset_uuid, key, body["started_at"], body["first_sequence_number"]
+    )
     return json_response(encode({"session_uuid": session_uuid}), 201 if created else 200)
 
 
 @routes.post(DRONE_FRAMES)
 def frames() -> Response:
-    """No rate limit: an autopilot may post each frame alone, 50 times a second, and an asset is revoked by name."""
+    """Its only limit of rate is the sender's fair share: an autopilot may post each frame alone, 50 times a second."""
     services, asset_uuid = current_services(), _asset()
-    messages, _ = split_list(read_body(request, MAX_BATCH_BYTES, services.settings.body_timeout))
+    messages, _ = split_list(read_body(request, MAX_BATCH_BYTES))
     if len(messages) > MAX_FRAMES_PER_REQUEST:
         raise Refused(RequestCode.REQUEST_TOO_LARGE, f"A request may have {MAX_FRAMES_PER_REQUEST} messages.")
-    return json_response(ingest(services, [item_for(asset_uuid, message) for message in messages]))
+    bundle = bundle_of([item_for(asset_uuid, message) for message in messages])
+    return json_response(services.caller.submit(sender_of(request.environ), bundle))
 
 
 @routes.get(DRONE_WEBSOCKET, websocket=True)
@@ -50,9 +50,9 @@ def websocket() -> Response:
     services = current_services()
     services.rate_limiter.count_request(ASSET, _asset())
     services.ack_relay.wait_until_listening()
-    return upgraded(request, lambda connection: converse(connection, services, _asset))
+    converse(WebSocket(request), services, _asset, sender_of(request.environ))
+    return Response()
 
 
 def _asset() -> str:
-    with promptly():
-        return current_services().authenticator.authenticate(bearer_token(request), ASSET).id
+    return current_services().authenticator.authenticate(bearer_token(request), ASSET).id

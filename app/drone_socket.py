@@ -5,22 +5,24 @@ from contextlib import suppress
 
 import gevent
 from gevent.event import Event
-from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
-from websockets.sync.connection import Connection
 
-from ackord.contract.limits import MAX_BATCH_BYTES, MAX_FRAMES_PER_REQUEST
+from ackord.contract.limits import MAX_FRAMES_PER_REQUEST
+from app.websocket import WebSocket
 from core.drone.acks import Ack
-from core.drone.ingest import ingest
+from core.drone.ingest import bundle_of
 from core.drone.rules import item_for
 from core.errors import Refused
+from core.queue.admission import Overloaded
+from core.queue.bundle import Bundle
 from core.services import Services
 from core.wire import encode
 
 _RECHECK_SECONDS = 1
+_WAIT_FOR_ROOM_SECONDS = 0.1
 
 
-def converse(connection: Connection, services: Services, authenticate: Callable[[], str]) -> None:
+def converse(websocket: WebSocket, services: Services, authenticate: Callable[[], str], sender: str) -> None:
     """Authenticates again and again, so that a revocation ends a conversation that is under way."""
     unsent: dict[str, Ack] = {}  # only a session's latest, however slowly the client reads
     has_unsent = Event()
@@ -30,37 +32,33 @@ def converse(connection: Connection, services: Services, authenticate: Callable[
         has_unsent.set()
 
     def send_acks() -> None:
-        with suppress(ConnectionClosed):
+        with suppress(OSError):
             while has_unsent.wait():
                 has_unsent.clear()
                 while unsent:
-                    connection.send(encode(unsent.popitem()[1].message()), text=True)
+                    websocket.send(encode(unsent.popitem()[1].message()))
 
-    sender = gevent.spawn(send_acks)
+    acknowledger = gevent.spawn(send_acks)
     try:
-        with services.ack_relay.listening(authenticate(), offer), suppress(ConnectionClosed):
+        with services.ack_relay.listening(authenticate(), offer), suppress(OSError):
             while True:
-                messages = _arrived(connection)
+                messages = websocket.receive(MAX_FRAMES_PER_REQUEST, _RECHECK_SECONDS)
                 asset_uuid = authenticate()
                 if messages:
-                    ingest(services, [item_for(asset_uuid, message) for message in messages])
+                    _submit(services, sender, bundle_of([item_for(asset_uuid, message) for message in messages]))
+                else:
+                    gevent.sleep()  # a flood of pings must not have the process to itself
+        websocket.close()
     except Refused as error:
-        connection.close(CloseCode.TRY_AGAIN_LATER if error.code.retryable else CloseCode.POLICY_VIOLATION, error.code)
+        websocket.close(CloseCode.TRY_AGAIN_LATER if error.code.retryable else CloseCode.POLICY_VIOLATION, error.code)
     finally:
-        sender.kill()
+        acknowledger.kill()
 
 
-def _arrived(connection: Connection) -> list[bytes]:
-    """Waits for one message, and takes with it whatever else is already here."""
-    messages: list[bytes] = []
-    size = 0
-    try:
-        while len(messages) < MAX_FRAMES_PER_REQUEST and size < MAX_BATCH_BYTES:
-            messages.append(connection.recv(0.001 if messages else _RECHECK_SECONDS, decode=False))
-            size += len(messages[-1])
-    except TimeoutError:
-        pass
-    except ConnectionClosed:
-        if not messages:
-            raise
-    return messages
+def _submit(services: Services, sender: str, bundle: Bundle) -> None:
+    """A socket can simply wait for room, where a request has to be refused."""
+    while True:
+        with suppress(Overloaded):
+            services.caller.submit(sender, bundle)
+            return
+        gevent.sleep(_WAIT_FOR_ROOM_SECONDS)

@@ -1,19 +1,23 @@
 """One shape for every error answer. A fault of ours is a 503, because clients keep their events on that."""
 
 import logging
+import random
 from datetime import UTC, datetime
+from http import HTTPStatus
 
 from flask import Flask, Response
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from ackord.contract.codes import RequestCode
 from ackord.contract.documents import format_time
-from app.requests import json_response
 from core.errors import Refused, Unavailable
 from core.wire import encode
 
 log = logging.getLogger("ackord.web")
 
+# Clients that were refused together must not come back together.
+_JITTER_SECONDS = 3
+_STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 _HTTP_CODES = {404: RequestCode.NOT_FOUND, 405: RequestCode.METHOD_NOT_ALLOWED, 413: RequestCode.REQUEST_TOO_LARGE}
 
 
@@ -23,17 +27,23 @@ def handle_errors(app: Flask) -> None:
     app.register_error_handler(Exception, _fault)
 
 
-def _refused(error: Refused) -> Response:
-    code = error.code
-    if error.__cause__:
-        log.warning("Answered %d.", code.status, exc_info=error)
-    problem = {"code": code, "message": str(error), "retryable": code.retryable}
-    response = json_response(encode({"error": problem, "server_time": format_time(datetime.now(UTC))}), code.status)
+def error_answer(error: Refused) -> tuple[str, list[tuple[str, str]], bytes]:
+    """The status, the headers and the body."""
+    code, headers = error.code, [("Content-Type", "application/json")]
     if error.retry_after:
-        response.headers["Retry-After"] = str(error.retry_after)
+        headers.append(("Retry-After", str(error.retry_after + random.randint(0, _JITTER_SECONDS))))
     if code is RequestCode.UNAUTHENTICATED:
-        response.headers["WWW-Authenticate"] = "Bearer"
-    return response
+        headers.append(("WWW-Authenticate", "Bearer"))
+    problem = {"code": code, "message": str(error), "retryable": code.retryable}
+    body = encode({"error": problem, "server_time": format_time(datetime.now(UTC))})
+    return _STATUS_LINES[code.status], headers, body
+
+
+def _refused(error: Refused) -> Response:
+    if error.__cause__:
+        log.warning("Answered %d.", error.code.status, exc_info=error)
+    status, headers, body = error_answer(error)
+    return Response(body, status, headers)
 
 
 def _http_error(error: HTTPException) -> Response:

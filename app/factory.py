@@ -2,6 +2,7 @@ from flask import Flask
 
 from app import console, drone, feed, game, health, metrics, mobile, openapi
 from app.errors import handle_errors
+from app.overload import shed_load
 from core.services import Services
 
 
@@ -12,5 +13,6 @@ def create_app(services: Services) -> Flask:
         app.register_blueprint(module.routes)
     app.add_url_rule("/", view_func=console.pages.front_door)
     handle_errors(app)
+    shed_load(app, services)
     metrics.count_requests(app, services)
     return app

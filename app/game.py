@@ -3,16 +3,13 @@
 A simple sender deletes its batch on any 200 or 4xx, so every temporary condition here is a 503.
 """
 
-from functools import partial
-
 from cachetools import TTLCache
 from flask import Blueprint, Response, request
-from gevent.pool import Pool
 
 from ackord.contract.codes import RequestCode
 from ackord.contract.limits import MAX_GAME_BATCH_BYTES
 from ackord.contract.routes import GAME_CONFIG, GAME_DIAGNOSTICS, GAME_RPC
-from app.requests import bearer_token, current_services, json_response, promptly, read_body, read_document
+from app.requests import bearer_token, current_services, json_response, read_body, read_document, sender_of
 from core.errors import Refused
 from core.game.diagnostics import DiagnosticsSchema, save_diagnostics
 from core.game.protocol import PARSE_ERROR, players_in, read_calls, standard_error
@@ -21,7 +18,7 @@ from core.game.sampling import client_config
 from core.identity.principal import GAME, PLAYER
 from core.intake.model import new_ingestion
 from core.queue.bundle import Bundle
-from core.queue.names import INGEST_QUEUE, STORE_EVENTS, VALIDATE_CALL
+from core.queue.names import STORE_EVENTS, VALIDATE_CALL
 from core.wire import NotJson, encode
 
 routes = Blueprint("game", __name__)
@@ -34,14 +31,14 @@ _configs: TTLCache[str, bytes] = TTLCache(1000, ttl=1)
 def rpc() -> Response:
     services, application_id = current_services(), _game()
     try:
-        calls = read_calls(read_body(request, MAX_GAME_BATCH_BYTES, services.settings.body_timeout))
+        calls = read_calls(read_body(request, MAX_GAME_BATCH_BYTES))
     except NotJson:
         return json_response(encode(standard_error(PARSE_ERROR)))
     if not calls.items:
         return json_response(encode(standard_error(INVALID_REQUEST)))
     _count_request(application_id, players_in(calls))
     bundle = Bundle(VALIDATE_CALL, STORE_EVENTS, new_ingestion("game", application_id, PLAYER), calls.items)
-    responses = services.caller.call(INGEST_QUEUE, bundle)
+    responses = services.caller.submit(sender_of(request.environ), bundle)
     if not responses:  # notifications alone; a 204 would look like a refusal to a simple sender
         return Response(content_type="text/plain")
     return json_response(responses if calls.is_batch else responses[1:-1])
@@ -51,8 +48,7 @@ def rpc() -> Response:
 def config() -> Response:
     application_id = _game()
     if (body := _configs.get(application_id)) is None:
-        with promptly():
-            body = _configs[application_id] = encode(client_config(current_services().database, application_id))
+        body = _configs[application_id] = encode(client_config(current_services().database, application_id))
     response = json_response(body)
     response.add_etag()
     response.headers["Cache-Control"] = "private, no-cache"
@@ -65,24 +61,19 @@ def diagnostics() -> Response:
     application_id = _game()
     report = read_document(request, _DIAGNOSTICS)
     _count_request(application_id, {report["device_id"]})
-    with promptly():
-        save_diagnostics(current_services().database, application_id, report)
+    save_diagnostics(current_services().database, application_id, report)
     return json_response(b'{"recorded":true}')
 
 
 def _game() -> str:
     services = current_services()
     token = bearer_token(request, otherwise=lambda: request.args.get("key"))
-    with promptly():
-        application_id = services.authenticator.authenticate(token, GAME).id
-        services.catalogs.check_application(application_id, GAME)
+    application_id = services.authenticator.authenticate(token, GAME).id
+    services.catalogs.check_application(application_id, GAME)
     return application_id
 
 
 def _count_request(application_id: str, players: set[str]) -> None:
     """All players share the game's token, so each has an allowance of their own."""
-    count = partial(current_services().rate_limiter.wait_for, application_id)
-    # A relay sends for many players. Counted at once, they share a round trip.
-    waits = Pool(100).map(count, players) if len(players) > 1 else map(count, players)
-    if seconds := max(waits):
+    if seconds := current_services().rate_limiter.wait_for((application_id, player) for player in players):
         raise Refused(RequestCode.UNAVAILABLE, "A player has sent too many requests.", retry_after=seconds)

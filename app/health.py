@@ -2,7 +2,7 @@ from flask import Blueprint
 
 from app.requests import current_services
 from core.queue.bundle import Bundle
-from core.queue.names import INGEST_QUEUE, PING
+from core.queue.names import PING
 
 routes = Blueprint("health", __name__)
 
@@ -14,6 +14,9 @@ def alive() -> dict[str, str]:
 
 @routes.get("/readyz")
 def ready() -> dict[str, str]:
-    """Takes the road that a batch takes: through Redis to a worker, which asks PostgreSQL."""
-    current_services().caller.call(INGEST_QUEUE, Bundle("", PING, None, []))
+    """Takes the road that a batch takes: through Redis to a worker, which asks PostgreSQL.
+
+    It is let in under overload too, or a load balancer would take out every web process at the worst moment.
+    """
+    current_services().caller.call(Bundle("", PING, None, []))
     return {"status": "ready"}

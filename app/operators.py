@@ -1,12 +1,11 @@
 from ackord.contract.codes import RequestCode
-from app.requests import current_services, promptly
+from app.requests import current_services
 from core.errors import Refused
 from core.identity.principal import OPERATOR, TelemetryPrincipal
 
 
 def operator_with(token: str) -> TelemetryPrincipal:
-    with promptly():
-        return current_services().authenticator.authenticate(token, OPERATOR)
+    return current_services().authenticator.authenticate(token, OPERATOR)
 
 
 def require_unlimited(operator: TelemetryPrincipal) -> None:

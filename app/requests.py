@@ -6,10 +6,8 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-import gevent
 from flask import Request, Response, current_app
 from marshmallow import Schema, ValidationError
-from werkzeug.exceptions import ClientDisconnected
 
 from ackord.contract.codes import RequestCode
 from core.contracts import first_problem
@@ -19,7 +17,6 @@ from core.schemas import Json
 from core.services import Services
 from core.wire import parse_message
 
-_LOOKUP_SECONDS = 5
 _MAX_DOCUMENT_BYTES = 16 * 1024
 
 
@@ -39,34 +36,29 @@ def bearer_token(request: Request, otherwise: Callable[[], str | None] = lambda:
     raise unauthenticated("The request has no `Authorization: Bearer` token.")
 
 
-def promptly() -> gevent.Timeout:
-    """Bounds a lookup, for a server that has frozen without closing its connections."""
-    return gevent.Timeout(_LOOKUP_SECONDS, Unavailable("A server that we depend on does not answer."))
+def sender_of(environ: dict[str, Any]) -> str:
+    """Tells senders apart for a fair share, without the cost of checking a token."""
+    sender: str = environ.get("HTTP_AUTHORIZATION") or environ["QUERY_STRING"]
+    return sender
 
 
-def read_body(request: Request, max_bytes: int, timeout: float) -> bytes:
-    too_large = Refused(RequestCode.REQUEST_TOO_LARGE, f"The body is over {max_bytes} bytes.")
-    cut_off = Unavailable("The body did not arrive whole and in time.")
-    declared = request.content_length
-    if declared is not None and declared > max_bytes:
-        raise too_large
-    try:
-        with gevent.Timeout(timeout, cut_off):
-            body = request.stream.read(max_bytes + 1)
-    except (OSError, ClientDisconnected):
-        raise cut_off from None
-    if declared is not None and len(body) < declared:
-        raise cut_off
-    if len(body) <= max_bytes:
-        body = _decompressed(body, request.environ.get("HTTP_CONTENT_ENCODING", ""), max_bytes + 1)
-    if len(body) > max_bytes:
-        raise too_large
-    return body
+def read_body(request: Request, max_bytes: int) -> bytes:
+    environ = request.environ
+    if int(environ.get("CONTENT_LENGTH", 0)) <= max_bytes:
+        try:
+            body: bytes = environ["wsgi.input"].read(max_bytes + 1)
+        except OSError:
+            raise Unavailable("The body did not arrive whole and in time.") from None
+        if len(body) <= max_bytes:
+            body = _decompressed(body, environ.get("HTTP_CONTENT_ENCODING", ""), max_bytes + 1)
+        if len(body) <= max_bytes:
+            return body
+    raise Refused(RequestCode.REQUEST_TOO_LARGE, f"The body is over {max_bytes} bytes.")
 
 
 def read_document(request: Request, schema: Schema) -> Json:
     """For the small bodies that hold no events."""
-    body = read_body(request, _MAX_DOCUMENT_BYTES, current_services().settings.body_timeout)
+    body = read_body(request, _MAX_DOCUMENT_BYTES)
     return loaded(schema, parse_message(body))
 
 

@@ -1,37 +1,104 @@
-"""Hands a request's socket to the websockets library, once the view has authenticated it."""
+"""A WebSocket on a request's own socket, once the view has authenticated it.
 
-from collections.abc import Callable
-from typing import Any, NoReturn
+Nothing is read ahead, so a sender that is faster than the workers is held back by TCP, and costs no memory.
+"""
 
-from flask import Request, Response
+import socket
+import time
+from contextlib import suppress
+
+from flask import Request
+from gevent.lock import Semaphore
 from websockets import http11
 from websockets.datastructures import Headers
+from websockets.frames import DATA_OPCODES, CloseCode, Frame
 from websockets.protocol import Protocol, Side, State
 from websockets.server import ServerProtocol
-from websockets.sync.connection import Connection
 
 from ackord.contract.codes import RequestCode
 from ackord.contract.limits import MAX_FRAME_BYTES
 from core.errors import Refused
 
 _HANDSHAKE_HEADERS = ("Connection", "Upgrade", "Sec-WebSocket-Key", "Sec-WebSocket-Version")
+_READ_BYTES = 256 * 1024
+# No more than this can be a thousand messages, however small they are.
+_PARSE_BYTES = 6 * 1024
+_PING_SECONDS = 20
+_CLOSE_SECONDS = 2
 
 
-class _AlreadyAnswered(Response):
-    def __call__(self, environ: Any, start_response: Any) -> NoReturn:
-        raise StopIteration  # Gunicorn's sign to close the connection and write nothing
+class WebSocket:
+    """There is no compression, so the size limit counts bytes as they arrive. `OSError` means that it has ended."""
 
+    def __init__(self, request: Request) -> None:
+        headers = Headers({name: request.headers[name] for name in _HANDSHAKE_HEADERS if name in request.headers})
+        response = ServerProtocol().accept(http11.Request(request.path, headers))
+        if response.status_code != 101:
+            raise Refused(RequestCode.INVALID_REQUEST, "This is not a valid WebSocket handshake.")
+        self._socket: socket.socket = request.environ["wsgi.input"].take_over()
+        self._protocol = Protocol(Side.SERVER, state=State.OPEN, max_size=4 * MAX_FRAME_BYTES)
+        self._protocol.writes.append(response.serialize())
+        self._unparsed, self._message = memoryview(b""), bytearray()
+        self._heard_at = self._pinged_at = time.monotonic()
+        self._writing = Semaphore()
 
-def upgraded(request: Request, converse: Callable[[Connection], None]) -> Response:
-    """There is no compression, so the size limit counts bytes as they arrive. Reading stops while we are busy."""
-    headers = Headers({name: request.headers[name] for name in _HANDSHAKE_HEADERS if name in request.headers})
-    response = ServerProtocol().accept(http11.Request(request.path, headers))
-    if response.status_code != 101:
-        raise Refused(RequestCode.INVALID_REQUEST, "This is not a valid WebSocket handshake.")
-    socket = request.environ["gunicorn.socket"]
-    socket.sendall(response.serialize())
-    protocol = Protocol(Side.SERVER, state=State.OPEN, max_size=4 * MAX_FRAME_BYTES)
-    with Connection(socket, protocol, close_timeout=2, max_queue=64) as connection:
-        connection.start_keepalive()
-        converse(connection)
-    return _AlreadyAnswered()
+    def receive(self, most: int, timeout: float) -> list[bytes]:
+        """The messages that have arrived, stopping soon after `most`. Empty if none came in time."""
+        self._flush()
+        if self._protocol.state is not State.OPEN:
+            raise ConnectionAbortedError
+        if not self._unparsed:
+            self._unparsed = memoryview(self._read(timeout))
+        messages: list[bytes] = []
+        while self._unparsed and len(messages) < most:
+            self._protocol.receive_data(self._unparsed[:_PARSE_BYTES].tobytes())
+            self._unparsed = self._unparsed[_PARSE_BYTES:]
+            for frame in self._protocol.events_received():
+                if isinstance(frame, Frame) and frame.opcode in DATA_OPCODES:
+                    self._message += frame.data
+                    if frame.fin:
+                        messages.append(bytes(self._message))
+                        self._message.clear()
+        return messages
+
+    def send(self, text: bytes) -> None:
+        if self._protocol.state is State.OPEN:
+            self._protocol.send_text(text)
+        self._flush()
+
+    def close(self, code: CloseCode = CloseCode.NORMAL_CLOSURE, reason: str = "") -> None:
+        """Reads on for a moment, since closing with unread input would reset the connection and lose the code."""
+        if self._protocol.state is State.OPEN:
+            self._protocol.send_close(code, reason)
+        deadline = time.monotonic() + _CLOSE_SECONDS
+        with suppress(OSError):
+            self._flush()
+            self._socket.shutdown(socket.SHUT_WR)
+            while time.monotonic() < deadline:
+                self._read(_CLOSE_SECONDS)
+
+    def _read(self, timeout: float) -> bytes:
+        self._socket.settimeout(timeout)
+        try:
+            if not (data := self._socket.recv(_READ_BYTES)):
+                raise ConnectionAbortedError
+        except TimeoutError:
+            now = time.monotonic()
+            if now - self._heard_at > 2 * _PING_SECONDS:
+                raise
+            if now - max(self._heard_at, self._pinged_at) > _PING_SECONDS and self._protocol.state is State.OPEN:
+                self._pinged_at = now
+                self._protocol.send_ping(b"")
+            return b""
+        self._heard_at = time.monotonic()
+        return data
+
+    def _flush(self) -> None:
+        with self._writing:
+            if data := b"".join(self._protocol.data_to_send()):
+                try:
+                    self._socket.settimeout(_PING_SECONDS)
+                    self._socket.sendall(data)
+                except OSError:
+                    self._socket.shutdown(socket.SHUT_RDWR)  # half a frame has gone, and the reader must end too
+                    raise

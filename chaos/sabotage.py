@@ -54,7 +54,11 @@ def acknowledge_one_frame_too_many() -> None:
 
 
 def miscount() -> None:
-    patch.object(store, "record_activity", lambda *given: (record_activity(*given), record_activity(*given))).start()
+    def record_twice(*given: Any) -> None:
+        record_activity(*given)
+        record_activity(*given)
+
+    patch.object(store, "record_activity", record_twice).start()
 
 
 def keep_rejected_values() -> None:

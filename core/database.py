@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import IntEnum
 from typing import Any
 
 import psycopg
@@ -26,16 +25,6 @@ _DEFAULTS = {
     "tcp_user_timeout": 15_000,
 }
 _WAIT_SECONDS = 2
-
-
-class Lock(IntEnum):
-    """Transaction-level advisory locks."""
-
-    MIGRATIONS = 0x41434B_01
-    # Every intake transaction shares it. Erasure and a catalog push take it alone, and so win any race.
-    INTAKE = 0x41434B_02
-    REVOCATIONS = 0x41434B_03
-    SESSION_REVIEW = 0x41434B_04
 
 
 class Database:
@@ -104,23 +93,3 @@ class Database:
 def quiet_the_pool() -> None:
     """For commands, whose own error says once what the pool would log at each attempt."""
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
-
-
-def take_lock(connection: Connection, lock: Lock) -> None:
-    connection.execute("SELECT pg_advisory_xact_lock(%s)", [int(lock)])
-
-
-def try_lock(connection: Connection, lock: Lock) -> bool:
-    return connection.execute("SELECT pg_try_advisory_xact_lock(%s)", [int(lock)]).fetchone() == (True,)
-
-
-def begin_intake(connection: Connection, timeout_seconds: float) -> None:
-    """Makes this transaction's commit durable, whatever the server's default, and bounds its waits."""
-    connection.execute(
-        """SELECT set_config('synchronous_commit',
-                      replace(replace(current_setting('synchronous_commit'), 'off', 'on'), 'local', 'on'), true),
-                  set_config('statement_timeout', %(timeout)s, true),
-                  set_config('idle_in_transaction_session_timeout', %(timeout)s, true),
-                  pg_advisory_xact_lock_shared(%(lock)s)""",
-        {"timeout": str(int(timeout_seconds * 1000)), "lock": int(Lock.INTAKE)},
-    )

@@ -3,7 +3,8 @@
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
-from core.database import Connection, Database, Lock, take_lock
+from core.database import Connection, Database
+from core.locks import Lock, take_lock
 from core.operations.feed import keep_positions_rising
 
 

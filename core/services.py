@@ -2,13 +2,15 @@
 
 from functools import cached_property
 
+from redis import Redis
+
 from core.catalog.store import Catalogs
 from core.database import Database
 from core.drone.acks import AckRelay
 from core.identity.authenticator import Authenticator
 from core.identity.tokens import Tokens
 from core.queue.broker import StreamBroker
-from core.queue.client import SharedRedis, connect_redis
+from core.queue.client import connect_redis
 from core.queue.replies import Caller
 from core.rate_limits import RateLimiter
 from core.settings import Settings
@@ -20,10 +22,10 @@ class Services:
 
     @cached_property
     def database(self) -> Database:
-        return Database(self.settings.database_url, max_connections=max(4, self.settings.worker_threads))
+        return Database(self.settings.database_url, max_connections=max(4, self.settings.worker_threads + 1))
 
     @cached_property
-    def redis(self) -> SharedRedis:
+    def redis(self) -> Redis:
         return connect_redis(self.settings.redis_url)
 
     @cached_property
@@ -55,8 +57,6 @@ class Services:
         return AckRelay(self.redis)
 
     def close(self) -> None:
-        for name in ("caller", "ack_relay", "database"):
+        for name in ("caller", "ack_relay", "database", "redis"):
             if name in vars(self):
                 getattr(self, name).close()
-        if "redis" in vars(self):
-            self.redis.stop()

@@ -11,7 +11,7 @@ from ackord.contract.routes import topic
 from ackord.drone.mqtt import MqttLink, tls_context
 from core.drone.acks import EVERY_ASSET, Ack
 from core.drone.inbox import Inbox
-from core.drone.ingest import ingest
+from core.drone.ingest import bundle_of
 from core.drone.rules import item_for
 from core.errors import Unavailable
 from core.process import calm_the_collector, start_process, stop_signal
@@ -58,7 +58,7 @@ class Bridge:
             while items:
                 try:
                     self._services.ack_relay.wait_until_listening()
-                    ingest(self._services, items)
+                    self._services.caller.call(bundle_of(items))
                     break
                 except Unavailable:
                     if self._stopping.wait(0.5):

@@ -21,7 +21,7 @@ _SCHEDULE = [(INGEST_QUEUE, REVIEW_SESSIONS, 5), (JOBS_QUEUE, PURGE_EXPIRED, 5),
 def enqueue(services: Services, queue_name: str, actor_name: str, seconds: int) -> None:
     try:
         # It expires when the next one is due, so runs cannot pile up.
-        services.broker.enqueue_bundle(queue_name, Bundle("", actor_name, None, [], lifetime_ms=seconds * 1000))
+        services.broker.enqueue_bundles(queue_name, [Bundle("", actor_name, None, [], lifetime_ms=seconds * 1000)])
     except Unavailable as error:
         log.debug("Skipped %s: %s", actor_name, error)
 

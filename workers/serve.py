@@ -1,11 +1,16 @@
 """Runs a Dramatiq worker on one queue until it is told to stop."""
 
 import logging
+import threading
 import time
 from contextlib import closing, suppress
 from importlib import import_module
 
+import psycopg
+
+from core.database import Database
 from core.errors import Unavailable
+from core.locks import end_frozen_transactions
 from core.process import calm_the_collector, start_process, stop_signal
 from core.queue.worker import Worker
 
@@ -27,6 +32,7 @@ def serve(process: str, queue_name: str, subjects: list[str], *, prefetch: int, 
     with closing(services):
         calm_the_collector()
         worker.start()
+        threading.Thread(target=_keep_unblocking, args=(worker, services.database, stopping), daemon=True).start()
         log.info("Reading the %s queue.", queue_name)
         connected = True
         while not stopping.is_set():
@@ -42,3 +48,11 @@ def serve(process: str, queue_name: str, subjects: list[str], *, prefetch: int, 
         worker.stop()
         with suppress(Unavailable):
             broker.sign_off(queue_name)
+
+
+def _keep_unblocking(worker: Worker, database: Database, stopping: threading.Event) -> None:
+    """One frozen worker's locks would otherwise stop each worker that takes over its batches, and so all of them."""
+    while not stopping.wait(_BEAT_SECONDS):
+        with suppress(Unavailable, psycopg.Error):
+            if worker.is_held_up and end_frozen_transactions(database):
+                log.warning("Rolled back the transaction of a process that had stopped answering.")

@@ -1,5 +1,6 @@
 """The catalog in force, as one process knows it."""
 
+import math
 import time
 
 from ackord.contract.codes import RequestCode
@@ -13,18 +14,27 @@ _MAX_AGE_SECONDS = 2.0
 class Catalogs:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._checked_at = -_MAX_AGE_SECONDS
+        self._checked_at = self._look_at = -math.inf
         # Possibly out of date. Workers judge by it, and confirm its version in the transaction that stores.
         self.known = Catalog.built_in()
 
     def check_application(self, application_id: str, principal_type: str) -> None:
         """Refuses only by the current catalog, so an application works from the moment it is pushed."""
-        if not any(read().principals.get(application_id) == principal_type for read in (self.recent, self.current)):
+        if (
+            self.recent().principals.get(application_id)
+            != principal_type
+            != self.current().principals.get(application_id)
+        ):
             message = f"The catalog has no such application for a {principal_type} token."
             raise Refused(RequestCode.APPLICATION_NOT_ALLOWED, message)
 
     def recent(self) -> Catalog:
-        return self.current() if time.monotonic() - self._checked_at > _MAX_AGE_SECONDS else self.known
+        """When it is time to look again, one caller does, and those that come meanwhile do not wait for it."""
+        now = time.monotonic()
+        if now < self._look_at and now - self._checked_at < 2 * _MAX_AGE_SECONDS:
+            return self.known
+        self._look_at = now + _MAX_AGE_SECONDS
+        return self.current()
 
     def current(self) -> Catalog:
         with self._database.connection() as connection:

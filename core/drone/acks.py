@@ -1,11 +1,13 @@
 """Acks have one way out: actors publish them to Redis, and the bridge and the WebSockets relay them."""
 
 import threading
+import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import msgspec
@@ -20,7 +22,7 @@ from core.queue.subscription import Subscription
 from core.schemas import Json
 
 EVERY_ASSET = "*"
-_CHANNEL = "ackord:acks"
+_CHANNEL = "ackord:acks:2"
 
 
 class Ack(NamedTuple):
@@ -43,22 +45,27 @@ class Ack(NamedTuple):
         }
 
 
-_unpack = msgspec.msgpack.Decoder(list[Ack]).decode
+_unpack = msgspec.msgpack.Decoder(tuple[int, list[Ack]]).decode
 
 
-def publish_acks(client: redis.Redis, acks: Iterable[Ack]) -> None:
+def publish_acks(client: redis.Redis, acks: Iterable[Ack], as_of_ms: int) -> None:
+    """`as_of_ms` is by Redis's clock, from before the watermarks were read."""
     if acks := list(acks):
         with reaching_redis():
-            client.publish(_CHANNEL, pack(acks))
+            client.publish(_CHANNEL, pack((as_of_ms, acks)))
 
 
 class AckRelay:
-    """Two workers can publish in the opposite order to their commits. What leaves here never falls."""
+    """Two workers can publish in the opposite order to their commits. What leaves here never falls.
+
+    It cannot know what its predecessor sent, so of a session that is new to it, it takes no ack older than itself.
+    """
 
     def __init__(self, client: redis.Redis) -> None:
         self._highest: LRUCache[str, Ack] = LRUCache(100_000)
         self._listeners: dict[str, list[Callable[[Ack], object]]] = defaultdict(list)
         self._lock = threading.Lock()
+        self._client, self._began = client, time.monotonic()
         self._subscription = Subscription(client, _CHANNEL, self._relay)
 
     @contextmanager
@@ -80,8 +87,16 @@ class AckRelay:
     def close(self) -> None:
         self._subscription.close()
 
+    @cached_property
+    def _began_ms(self) -> int:
+        seconds, microseconds = self._client.time()
+        return int((seconds - (time.monotonic() - self._began)) * 1000 + microseconds / 1000)
+
     def _relay(self, message: bytes) -> None:
-        for ack in _unpack(message):
+        as_of_ms, acks = _unpack(message)
+        for ack in acks:
+            if as_of_ms < self._began_ms and ack.session_uuid not in self._highest:
+                continue
             earlier = self._highest.get(ack.session_uuid, ack)
             highest = self._highest[ack.session_uuid] = earlier if earlier.sequence > ack.sequence else ack
             with self._lock:

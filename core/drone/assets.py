@@ -3,9 +3,10 @@
 from datetime import timedelta
 from typing import Any
 
-from core.database import Connection, Database, Lock, take_lock
+from core.database import Connection, Database
 from core.drone.certificates import Authority, Credential
 from core.errors import AckordError
+from core.locks import Lock, take_lock
 
 CERTIFICATE_LIFE = timedelta(days=2 * 365)
 

@@ -8,9 +8,10 @@ from marshmallow import EXCLUDE, Schema
 from ackord.contract.codes import RequestCode
 from ackord.contract.limits import MAX_CLOCK_SKEW
 from core.contracts import Count, Time
-from core.database import Database, Lock, begin_intake, try_lock
+from core.database import Database
 from core.drone.acks import Ack
 from core.errors import Refused
+from core.locks import Lock, begin_intake, try_lock
 
 log = logging.getLogger("ackord.drone")
 

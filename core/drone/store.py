@@ -11,12 +11,13 @@ from psycopg.types.json import Jsonb
 from ackord.contract.limits import MAX_FRAME_BYTES
 from core.activity import Outcomes, record_activity
 from core.copy import copy_rows, in_halves
-from core.database import Connection, begin_intake
+from core.database import Connection
 from core.drone.acks import Ack
 from core.drone.ledger import ABANDONED, REJECTED, STORED
 from core.drone.lookup import end_of_run, lock_sessions
 from core.drone.rules import COLUMNS, Frame, Gap, Message, given_up
 from core.drone.settle import Audited, Session, settle
+from core.locks import begin_intake
 from core.services import Services
 
 log = logging.getLogger("ackord.drone")

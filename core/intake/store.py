@@ -10,12 +10,13 @@ from psycopg.errors import UniqueViolation
 from ackord.contract.codes import Code, Rejection
 from core.activity import Outcomes, record_activity
 from core.copy import copy_rows, in_halves, is_refusal
-from core.database import Connection, begin_intake
+from core.database import Connection
 from core.errors import Unavailable
 from core.intake.lookup import look_up
 from core.intake.model import Judged, Outcome, Protocol, Stored, Verdict
 from core.intake.rows import BATCH_COLUMNS, REJECTION_COLUMNS, Row, record
 from core.intake.settle import settle
+from core.locks import begin_intake
 from core.queue.consumer import RunAgain
 from core.services import Services
 

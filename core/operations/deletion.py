@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from core.copy import copy_rows
-from core.database import Connection, Lock, take_lock
+from core.database import Connection
+from core.locks import hold_intake
 from core.operations.datasets import FRAMES, Dataset, Selection
 from core.services import Services
 
@@ -16,17 +17,6 @@ STEP_ROWS = 2000
 _REST = 5
 
 Step = Callable[[], int]
-
-
-def hold_intake(connection: Connection) -> int:
-    """Waits for intake's open transactions and holds off new ones. Returns a feed position between the two.
-
-    Deleting only below it is safe: a transaction that has found an id missing can never see it come and go.
-    """
-    connection.execute("SET LOCAL lock_timeout = '10s'")
-    take_lock(connection, Lock.INTAKE)
-    ((position,),) = connection.execute("SELECT analytics_intake.feed_position()")
-    return int(position)
 
 
 def delete_some(

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from core.database import Connection, Database
 from core.identity.principal import PLAYER, VENDOR_MEMBER
 from core.keys import Keyring
+from core.locks import hold_intake
 from core.operations.datasets import EVENTS, GAME_EVENTS, Dataset
-from core.operations.deletion import hold_intake, retire_some
+from core.operations.deletion import retire_some
 from core.services import Services
 
 _THEIRS = "actor_id = %(id)s AND actor_type = %(type)s"

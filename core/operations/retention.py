@@ -5,8 +5,9 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from core.database import Database
+from core.locks import hold_intake
 from core.operations.datasets import DATASETS, FRAMES
-from core.operations.deletion import Step, delete_some, gently, hold_intake, retire_some
+from core.operations.deletion import Step, delete_some, gently, retire_some
 from core.services import Services
 
 # These are for finding faults, and are never kept for ever.

@@ -20,12 +20,17 @@ from core.queue.consumer import KeepResult, StreamConsumer
 # A worker that has not been heard from for this long counts as gone.
 _SILENCE_MS = 3000
 _TRUST_ROOM_SECONDS = 0.25
+# Nobody waits this long for an answer. Workers drop expired entries themselves, but not if they are all stuck.
+_LONGEST_LIFE_MS = 30_000
 
 _NOW = "local time = redis.call('TIME'); local now = time[1] * 1000 + math.floor(time[2] / 1000)\n"
 _BEAT = f"""{_NOW}
     redis.call('ZADD', KEYS[1], now, ARGV[1])
     redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - {_SILENCE_MS})"""
 _LIVE_WORKERS = f"{_NOW} return redis.call('ZRANGEBYSCORE', KEYS[1], now - {_SILENCE_MS}, '+inf')"
+_TRIM = f"""{_NOW}
+    redis.call('XTRIM', KEYS[1], 'MINID', string.format('%d', now - {_LONGEST_LIFE_MS}))
+    return redis.call('XLEN', KEYS[1])"""
 
 
 class StreamBroker(dramatiq.Broker):
@@ -35,6 +40,7 @@ class StreamBroker(dramatiq.Broker):
         self.client, self.keys, self.max_backlog = client, keys, max_backlog
         self._room: dict[str, tuple[int, float]] = {}
         self._beat = client.register_script(_BEAT)
+        self._trim = client.register_script(_TRIM)
         self._live_workers = client.register_script(_LIVE_WORKERS)
 
     def declare_queue(self, queue_name: str) -> None:
@@ -47,21 +53,28 @@ class StreamBroker(dramatiq.Broker):
         """For `actor.send()`: a bundle without items, that nobody waits for."""
         if delay is not None or message.args or message.kwargs:
             raise ValueError("Only bundles carry arguments, and nothing is delayed.")
-        self.enqueue_bundle(message.queue_name, Bundle("", message.actor_name, None, []))
+        self.enqueue_bundles(message.queue_name, [Bundle("", message.actor_name, None, [])])
         return message
 
-    def enqueue_bundle(self, queue_name: str, bundle: Bundle) -> None:
+    def enqueue_bundles(self, queue_name: str, bundles: list[Bundle]) -> None:
+        """In one round trip."""
         room, valid_until = self._room.get(queue_name, (0, 0.0))
         with reaching_redis():
             if room <= 0 or time.monotonic() > valid_until:
                 room, valid_until = self._measure_room(queue_name), time.monotonic() + _TRUST_ROOM_SECONDS
-            self._room[queue_name] = room - 1, valid_until
-            self.client.xadd(stream_key(queue_name), {"v1": self.keys.seal(pack(bundle))})
+            self._room[queue_name] = room - len(bundles), valid_until
+            pipeline, stream = self.client.pipeline(transaction=False), stream_key(queue_name)
+            for bundle in bundles:
+                pipeline.xadd(stream, {"v1": self.keys.seal(pack(bundle))})
+            pipeline.execute()
 
-    def _measure_room(self, queue_name: str) -> int:
+    def require_workers(self, queue_name: str) -> None:
         if not self.live_workers(queue_name):
             raise Unavailable("No worker is running.")
-        room = self.max_backlog - self.client.xlen(stream_key(queue_name))
+
+    def _measure_room(self, queue_name: str) -> int:
+        self.require_workers(queue_name)
+        room = self.max_backlog - int(self._trim([stream_key(queue_name)], []))
         if room <= 0:
             raise Unavailable("The backlog is full.")
         return room

@@ -27,6 +27,8 @@ class Settled(NamedTuple):
     header: Any
     items: list[bytes]
     results: list[Any]
+    # By Redis's clock, when the worker took it.
+    taken_at_ms: int
 
 
 # One for each bundle. None means that it could not be committed.

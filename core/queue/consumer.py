@@ -108,7 +108,7 @@ class StreamConsumer(dramatiq.Consumer):
                     groups[bundle.then][entry_id] = bundle
             replies: dict[str, list[tuple[int, Answer]]] = defaultdict(list)
             for then, bundles in groups.items():
-                answers = yield from self._run(then, bundles)
+                answers = yield from self._run(then, bundles, now_ms)
                 for bundle, answer in zip(bundles.values(), answers or [None] * len(bundles), strict=True):
                     if bundle.reply_to:
                         replies[bundle.reply_to].append((bundle.ticket, answer))
@@ -120,12 +120,14 @@ class StreamConsumer(dramatiq.Consumer):
                 self._finish([entry_id for entry_id, _ in entries], replies)
             yield None
 
-    def _run(self, then: str, bundles: dict[bytes, Bundle]) -> Generator[Delivery, None, list[Answer] | None]:
+    def _run(
+        self, then: str, bundles: dict[bytes, Bundle], now_ms: int
+    ) -> Generator[Delivery, None, list[Answer] | None]:
         for _ in _EACH_ATTEMPT:
             settled = []
             for entry_id, bundle in bundles.items():
                 results = yield from self._run_items(entry_id.decode(), bundle)
-                settled.append(Settled(bundle.header, bundle.items, results))
+                settled.append(Settled(bundle.header, bundle.items, results, now_ms))
             last = Delivery(self._queue_name, then, next(iter(bundles)).decode(), (settled,))
             yield last
             if last.result is not RunAgain:

@@ -20,6 +20,7 @@ log = logging.getLogger("ackord.queue")
 
 _READ_TIMEOUT_MS = 500
 _RECONNECT_SECONDS = 0.25
+_HELD_UP_SECONDS = 1
 
 
 class _NoHandover:
@@ -39,6 +40,7 @@ class ReadingThread(WorkerThread):
             broker=broker, consumers={queue_name: nobody}, work_queue=nobody, worker_timeout=_READ_TIMEOUT_MS
         )
         self.queue_name, self.prefetch, self.running = queue_name, prefetch, True
+        self.last_read_ended = time.monotonic()
 
     def run(self) -> None:
         self.broker.emit_after("worker_thread_boot", self)
@@ -47,13 +49,16 @@ class ReadingThread(WorkerThread):
                 for message in self.broker.consume(self.queue_name, self.prefetch, _READ_TIMEOUT_MS):
                     if message is not None:
                         self.process_message(message)
-                    elif not self.running:
+                    elif self.running:
+                        self.last_read_ended = time.monotonic()
+                    else:
                         break
             except Exception as error:
                 # The heartbeat reports a lost Redis.
                 if not isinstance(error, redis.ConnectionError | redis.TimeoutError | Unavailable):
                     log.exception("The consumer failed, and starts again.")
                 time.sleep(_RECONNECT_SECONDS)
+                self.last_read_ended = time.monotonic()
         self.broker.emit_before("worker_thread_shutdown", self)
 
 
@@ -64,7 +69,12 @@ class Worker(dramatiq.Worker):
 
     def __init__(self, broker: StreamBroker, queue_name: str, *, threads: int, prefetch: int) -> None:
         super().__init__(broker, queues={queue_name}, worker_threads=threads)
-        self.workers += [ReadingThread(broker, queue_name, prefetch) for _ in range(threads)]
+        self._readers = [ReadingThread(broker, queue_name, prefetch) for _ in range(threads)]
+        self.workers += self._readers
+
+    @property
+    def is_held_up(self) -> bool:
+        return any(time.monotonic() - reader.last_read_ended > _HELD_UP_SECONDS for reader in self._readers)
 
     def start(self) -> None:
         self.broker.emit_before("worker_boot", self)

@@ -4,10 +4,12 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from core.queue.broker import stream_key
 from tests.support.deployment import eventually, outcomes, refusal
+from tests.support.drones import Asset
 from tests.support.events import batch, new_id, user_event
 
 WAITING_FOR_A_LOCK = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = 'ackord'"
@@ -62,6 +64,42 @@ def test_a_worker_killed_between_commit_and_reply(ackord):
     assert [ackord.count(user, f"mobile_{name}") for name in ("events", "event_batches", "event_rejections")] == [1] * 3
 
 
+def freeze_on(ackord, fault, asset, sequence):
+    """Has a worker freeze with this frame in hand, and the usual ones carry on."""
+    frozen = only_worker(ackord, fault)
+    with asset.mqtt() as client:
+        client.send(asset.frame(sequence))
+        eventually(lambda: psutil.Process(frozen.pid).status() == psutil.STATUS_STOPPED)
+    for worker in ackord.workers:
+        worker.start()
+    return frozen
+
+
+def test_a_worker_that_freezes_with_a_flight_locked_is_cut_loose(ackord):
+    asset = Asset(ackord)
+    freeze_on(ackord, "FreezeWhileCopying", asset, 1)
+    eventually(lambda: asset.request([asset.frame(1), asset.frame(2)]).status == 200)
+    assert asset.stored() == [1, 2]
+
+
+def test_an_ack_that_was_held_up_does_not_fall_through_a_new_bridge(ackord):
+    asset, bridge = Asset(ackord), ackord.stack.children["bridge"]
+    frozen = freeze_on(ackord, "FreezeAfterCommit", asset, 1)
+    eventually(lambda: asset.request([asset.frame(2)]).status == 200)
+    eventually(lambda: not ackord.services.broker.backlog("ingest")[0])
+    bridge.start()
+    eventually(lambda: any(name.endswith(f":{bridge.pid}") for name in ackord.services.broker.live_workers("bridge")))
+    with asset.mqtt() as client, ackord.services.redis.pubsub(ignore_subscribe_messages=True) as published:
+        published.subscribe("ackord:acks:2")
+        eventually(lambda: published.get_message() or ackord.services.redis.pubsub_numsub("ackord:acks:2")[0][1] > 1)
+        os.kill(frozen.pid, signal.SIGCONT)
+        eventually(published.get_message)
+        frozen.kill()
+        eventually(lambda: asset.request([asset.frame(3)]).status == 200)
+        eventually(lambda: 3 in client.acks)
+    assert min(client.acks) >= 2
+
+
 def test_each_event_is_a_dramatiq_message(ackord):
     worker, user = only_worker(ackord, "PrintMessages"), new_id()
     ackord.send(user, [user_event(user) for _ in range(3)])
@@ -88,7 +126,8 @@ def test_an_outage_is_a_503_and_service_resumes_by_itself(ackord, victim):
     for child in victims:
         child.kill()
     response = ackord.post(user, body)
-    assert (*refusal(response), response.headers["Retry-After"]) == (503, "unavailable", "2")
+    assert refusal(response) == (503, "unavailable")
+    assert 2 <= int(response.headers["Retry-After"]) <= 5
     assert "in time" not in response.json()["error"]["message"]
     assert (ackord.answers(ackord.url, "/healthz"), ackord.answers(ackord.url, "/readyz")) == (True, False)
     for child in victims:

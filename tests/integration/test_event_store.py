@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from core.database import begin_intake
+from core.locks import begin_intake
 from core.queue.consumer import RunAgain
 from tests.support.events import user_event
 from tests.support.store import commit, count, judged

@@ -5,8 +5,10 @@ import signal
 import sys
 
 import dramatiq
+import psycopg
 
 from actors import services
+from core.drone.store import FrameStore
 from workers import ingest
 
 
@@ -14,6 +16,25 @@ class DieAfterCommit(dramatiq.Middleware):
     def after_process_message(self, broker, message, *, result=None, exception=None):
         if message.actor_name.startswith("store_") and result:
             os.kill(os.getpid(), signal.SIGKILL)
+
+
+class FreezeWhileCopying(dramatiq.Middleware):
+    def before_worker_boot(self, broker, worker):
+        def freeze_then_finish(copy, error, finish=psycopg.Copy.finish):
+            signal.raise_signal(signal.SIGSTOP)
+            finish(copy, error)
+
+        psycopg.Copy.finish = freeze_then_finish
+
+
+class FreezeAfterCommit(dramatiq.Middleware):
+    def before_worker_boot(self, broker, worker):
+        def commit_then_freeze(store, messages, commit=FrameStore.commit):
+            receipts = commit(store, messages)
+            signal.raise_signal(signal.SIGSTOP)
+            return receipts
+
+        FrameStore.commit = commit_then_freeze
 
 
 class CrashOnPoison(dramatiq.Middleware):

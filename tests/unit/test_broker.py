@@ -34,7 +34,7 @@ class Rig:
         self.groups.append([bundle.results for bundle in bundles])
 
     def enqueue(self, *items, **options):
-        self.broker.enqueue_bundle("q", Bundle("each", "then", None, list(items), **options))
+        self.broker.enqueue_bundles("q", [Bundle("each", "then", None, list(items), **options)])
 
     def drain(self):
         thread = ReadingThread(self.broker, "q", 100)

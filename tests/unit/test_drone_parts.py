@@ -35,7 +35,7 @@ def test_acks_that_are_published_out_of_order_never_fall():
     relay = AckRelay(client)
     relay.wait_until_listening()
     with relay.listening(ASSET, heard.append):
-        publish_acks(client, [Ack(ASSET, SESSION, sequence, "") for sequence in (20, 10, 30)])
+        publish_acks(client, [Ack(ASSET, SESSION, sequence, "") for sequence in (20, 10, 30)], as_of_ms=2**62)
         eventually(lambda: len(heard) == 3)
     relay.close()
     assert [ack.sequence for ack in heard] == [20, 20, 30]

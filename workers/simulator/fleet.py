@@ -1,7 +1,6 @@
 """Gives each device its turns as APScheduler jobs: the next one is due when the device's own retry schedule says."""
 
 import logging
-import resource
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -12,6 +11,7 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from core.logs import describe
+from core.process import allow_open_files
 from workers.simulator.device import Account, Device, Scenario
 from workers.simulator.drone import Drone
 from workers.simulator.game import Player
@@ -97,7 +97,4 @@ class Fleet:
 
 def _most_at_once(files: int) -> int:
     """Each running device holds files and sockets open. paho cannot use a descriptor above 1023."""
-    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, files)), most))
-    return max(1, (min(files, resource.getrlimit(resource.RLIMIT_NOFILE)[0]) - 100) // _FILES_PER_DEVICE)
+    return max(1, (allow_open_files(files) - 100) // _FILES_PER_DEVICE)
