@@ -43,11 +43,11 @@ _ANYWHERE = _kinds(
 )
 _AS_LAST_NOUN = _kinds(
     {
-        CONTACT: "phone tel fax whatsapp address addr street contactinfo contactdetail",
+        CONTACT: "phone cellphone tel fax whatsapp address addr street contactinfo contactdetail",
         CREDENTIAL: "token secret pwd otp pincode authorization bearer cookie authcode verificationcode "
         "pw basicauth cardpin encryptionkey signingkey sessionkey licensekey sshkey",
         MESSAGE: "message msg chat sms comment transcript chatlog chathistory chatbody smsbody smstext mailbody "
-        "commenttext commentbody dmtext",
+        "commenttext commentbody dmtext bodycontent",
         LOCATION: "coordinate coord gps geo geolocation geopoint gpslocation gpsposition gpslong geolong "
         "gpsx gpsy locationlong pickuplong dropofflong",
         NAME: "nickname displayname legalname fname lname gamertag",
@@ -62,22 +62,31 @@ _ABOUT = _words(
     "count total length len size ms sec second duration time at enabled disabled allowed granted verified valid "
     "present required provided changed updated reset sent received opened clicked shown visible optin optout consent "
     "type kind status state error failed failure attempt strength method provider model brand version permission "
-    "accuracy screen step template campaign notification subscribed expired"
+    "accuracy screen step template campaign notification subscribed expired expiry ttl timestamp "
+    "direction extension format source category channel mode result reason policy flow frequency rate score limit "
+    "button width height"
 )
 _QUESTIONS = _words("is has had was can should num")
 # Last words that change nothing: `token_value` is a token.
 _FILLER = _words("value val str string raw hash list array data header e v")
 # These turn a doubtful last noun into ordinary telemetry: `error_message`, `reward_tokens`.
-_HARMLESS_PAIRS = {
-    (qualifier, noun)
+_HARMLESS_PHRASES = {
+    qualifier + noun
     for noun, qualifiers in {
-        "message": "error err exception status log warning toast crash debug failure validation",
+        "message": "error err exception status log warning toast crash debug failure validation "
+        "logging progress commit",
         "msg": "error err exception status log debug",
-        "token": "reward bonus game",
+        "token": "reward bonus game max total usage progress tofirst",
         "coord": "tile grid cell board screen",
         "coordinate": "tile grid cell board screen",
         "address": "memory fault",
         "lat": "p avg mean median",
+        "displayname": "app item product level map achievement locale language culture currency",
+        "clientname": "api sdk http auth oauth mcp",
+        "drivername": "db gpu graphic audio video",
+        "playername": "audio video media",
+        "managername": "package",
+        "accountname": "service storage",
     }.items()
     for qualifier in qualifiers.split()
 }
@@ -90,6 +99,8 @@ _PEOPLE = _words(
 )
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_PIECE_LENGTH = 64
+_PIECE = re.compile(rf".{{1,{_PIECE_LENGTH}}}[\u0300-\u036f]{{0,8}}", re.DOTALL)  # accents stay with their letter
 _LONGEST_TERM = 3
 _REMEMBERED_LENGTH = 64
 
@@ -107,6 +118,13 @@ def is_only_a_fact_about(key: str, value: object) -> bool:
     return type(value) is int and abs(value) < 10**6 and key.lower().endswith(("tokens", "messages", "comments"))
 
 
+def fold(text: str) -> str:
+    """NFKC, in pieces: `unicodedata` sorts a run of combining marks in quadratic time."""
+    if len(text) <= _PIECE_LENGTH or text.isascii():
+        return unicodedata.normalize("NFKC", text)
+    return "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
+
+
 def _kind(key: str, parent: str) -> str | None:
     words = _split(key)
     if words and words[-1] in _ALONE and (len(words) == 1 or words[-2] in _PEOPLE):
@@ -115,14 +133,14 @@ def _kind(key: str, parent: str) -> str | None:
         words.pop()
     if not words or (len(words) > 1 and (words[0] in _QUESTIONS or not _ABOUT.isdisjoint(_endings(words)))):
         return None
-    qualifier = (words[:-1] or _split(parent) or [""])[-1]
-    if (qualifier, words[-1]) in _HARMLESS_PAIRS:
+    in_context = _split(parent)[-1:] + words
+    if not _HARMLESS_PHRASES.isdisjoint(_endings(in_context)):
         return None
     for end in range(1, len(words) + 1):
         for phrase in _endings(words[max(0, end - _LONGEST_TERM) : end]):
             if phrase in _ANYWHERE:
                 return _ANYWHERE[phrase]
-    if words[-1] == "name" and (not qualifier or qualifier in _PEOPLE):
+    if words[-1] == "name" and (len(in_context) == 1 or in_context[-2] in _PEOPLE):
         return NAME
     compound = _ENDS_A_COMPOUND.search(words[-1])
     for phrase in _endings(words) + ([compound[0]] if compound else []):
@@ -135,7 +153,7 @@ _remembered_kind = lru_cache(maxsize=4096)(_kind)
 
 
 def _split(key: str) -> list[str]:
-    return [_singular(word.lower()) for word in _WORD.findall(unicodedata.normalize("NFKC", key))]
+    return [_singular(word.lower()) for word in _WORD.findall(fold(key))]
 
 
 def _singular(word: str) -> str:

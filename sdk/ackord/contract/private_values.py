@@ -1,69 +1,70 @@
 """Recognises personal data and credentials in text. Every pattern runs in linear time."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from ackord.contract.private_keys import CREDENTIAL, LOCATION, private_key_kind
+from ackord.contract.private_keys import CREDENTIAL, LOCATION, fold, private_key_kind
+from ackord.contract.private_phones import has_phone_number
 
 EMAIL = "an email address"
 PHONE = "a phone number"
 
-# Too short for a key and with too few digits for a number: most values stop here.
+# Most values stop at one of these. The first is too short for a token, and has too few digits for a number or a place.
 _PLAIN_LENGTH = 20
-_PLAIN = re.compile(r"[A-Za-z_ .-]*+\d{0,6}+[A-Za-z_ .-]*+|\d{1,2}(?:\.\d{1,2}){1,2}")
+_PLAIN = re.compile(r"[A-Za-z_ ./-]*+(?:[0-9]{0,7}+[A-Za-z_ ./-]*+|(?:[0-9][A-Za-z_ ./-]*+){2,7})")
+_UUID_OR_TIME = re.compile(
+    r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{12}"
+    r"|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?",
+    re.ASCII,
+)
 
 # `icon@2x.png` and `bg@hdpi.webp` are images, and `pkg@1.2.3-beta.rc` is a version.
 _EMAIL = re.compile(
     r"@(?<=[\w+\"'-]@)(?![\d.]{1,4}x[._-]|\d{1,3}\.\d)(?:[\w-]{1,63}+\.){1,8}+"
-    r"(?!(?:png|jpe?g|webp|gif|svg|json|atlas|ktx|astc|xml)\b)[^\W\d_]{2}"
+    r"(?!(?:png|jpe?g|webp|gif|svg|json|atlas|ktx|astc|xml|fbx|anim|prefab|ogg|wav|mp[34]|js|css|service)\b)"
+    r"[^\W\d_]{2}"
     r"|@(?<=\w@)(?:[\w-]{1,63}+\.){1,4}(?:com|org|net|edu)\b"
 )
-# Bare digits are not enough: ids and epoch times look the same.
-_PHONE = re.compile(
-    r"""(?=[+(\dtw])(?:
-        (?<![\w+])\+\ ?\(?[1-9](?!\d*\.\d+(?![\d.]))(?:[ .()/-]{0,2}\d){7,14}(?!\w)  # international
-      | tel:\+?\d | wa\.me/\d
-      | (?<![\w.:/+-])(?:
-            \(\d{2,5}\)\ ?\d{3,5}[ .-]?\d{4}                      # area code in brackets
-          | (?:1[ .-])?[2-9]\d\d([ .-])\d{3}\1\d{4}               # North America
-          | 0\d{1,4}[ -]\d{3,4}[ -]\d{3,4} | 0\d{3,4}\ \d{6,8}    # with a trunk prefix
-          | 0[1-9](?:[ .]\d\d){4}                                 # France
-          | 00[1-9]\d{0,2}\ \d{1,4}\ \d{3,8}                       # with an exit code
-          | [6-9](?!\d000)\d{4}[ -]\d{5}                          # India
-        )(?![\w-]|\.\d)
-    )""",
-    re.VERBOSE,
+# Each starts with a literal letter. None fits in fewer than `_PLAIN_LENGTH` characters, unless it has `=`.
+_TOKENS = (
+    r"eyJ[\w-]{14,512}+\.[\w-]{2}",  # JWT
+    r"s(?:k_(?:live|test)_[A-Za-z0-9]{12}|k-(?:proj-|ant-)[\w-]{16}|k-[A-Za-z0-9]{20})",
+    r"rk_(?:live|test)_[A-Za-z0-9]{12}",
+    r"rzp_(?:live|test)_\w{14}",
+    r"whsec_\w{20}",
+    r"A(?:[KS]IA[A-Z0-9]{16}|Iza[\w-]{30})",
+    r"ya29\.[\w-]{20}",
+    r"SG\.[\w-]{16,32}\.[\w-]{16}",
+    r"g(?:h[pousr]_[A-Za-z0-9]{20}|ithub_pat_\w{20}|lpat-[\w-]{20})",
+    r"xox[abeprs]-[\w-]{15}",
+    *(rf"{prefix}_[A-Za-z0-9]{{30}}" for prefix in ("hf", "npm")),
+    *(rf"{scheme} (?=[A-Za-z]{{0,64}}[\d=._+/-])[\w.~+/=-]{{14}}" for scheme in ("Bearer", "bearer")),
+    *(
+        rf"{scheme} (?=[A-Za-z]{{0,64}}[\d=])(?=\S{{14}}|\S{{0,13}}=)[A-Za-z0-9+/=]{{12}}"
+        for scheme in ("Basic", "Token")
+    ),
+    r"PRIVATE KEY-----(?<=.{20})",
 )
-_CREDENTIAL = re.compile(
-    r"""(?<![A-Za-z0-9])(?:
-        eyJ[\w-]{8,512}+\.[\w-]{2}                                # JWT
-      | [sr]k_(?:live|test)_[A-Za-z0-9]{12} | whsec_\w{20} | sk-(?:proj-|ant-)[\w-]{16} | sk-[A-Za-z0-9]{20}
-      | A[KS]IA[A-Z0-9]{16} | AIza[\w-]{30} | ya29\.[\w-]{20} | SG\.[\w-]{16,32}\.[\w-]{16}
-      | gh[pousr]_[A-Za-z0-9]{20} | github_pat_\w{20} | glpat-[\w-]{20} | xox[abeprs]-[\w-]{15}
-      | (?:hf|npm)_[A-Za-z0-9]{30} | rzp_(?:live|test)_\w{14}
-      | [Bb]earer\ (?=[A-Za-z]{0,64}[\d=._+/-])[\w.~+/=-]{14}
-      | (?:Basic|Token)\ (?=[A-Za-z]{0,64}[\d=])[A-Za-z0-9+/=]{12}
-      | PRIVATE\ KEY-----
-    )
-    | ://[^\s/:@]{0,64}+:[^\s/@]{1,128}+@                         # a password in a URL
-    """,
-    re.VERBOSE,
-)
+# A token starts a word. With that test after its first letter, `re` skips quickly to the letters that can start one.
+_TOKEN = re.compile("|".join(f"{token[0]}(?<![A-Za-z0-9].){token[1:]}" for token in _TOKENS))
+_PASSWORD_IN_URL = re.compile(r"://[^\s/:@]{0,64}+:[^\s/@]{1,128}+@")
+# Found many times faster than a pair, which always has it.
+_TWO_FRACTIONS = re.compile(r"\.\d{3,}+[^.]{1,10}+\.\d{3}")
 _DECIMAL_PAIR = re.compile(
-    r"(?<![\d.])(\d{1,3}\.\d{3,}+)°?\ ?[NS]?(?:\ ?[,;]\ ?|\ )[-+EW]?(\d{1,3}\.\d{3,}+)(?!\.\d)",
+    r"(?<![\d.])(\d{1,3}\.\d{3,}+)°?\ ?[NS]?(?:\ ?[,;]\ ?|\ )[-+EW]?(\d{1,3}\.\d{3,}+)"
+    r"(?!\.\d|\ ?(?:ms|px|fps)\b)"
 )
 _DEGREES_AND_MINUTES = re.compile(r"\d°\ ?\d{1,2}(?:\.\d{1,8})?'[\d.\"' ]{0,12}[NS]")
 # Query strings, and JSON that travels as text.
 _EMBEDDED_KEY = re.compile(r"(?<![\w-])([\w-]{1,64}+)(\\?[\"']\s?:|[=:])\ ?(?=([^\s&]{1,12}))")
-_LONG_NUMBER = re.compile(r"[-+]?\d+\.\d{2}|\+?\d{7}")
-_HYPHENS = str.maketrans("\N{HYPHEN}\N{FIGURE DASH}\N{EN DASH}\N{MINUS SIGN}\N{PRIME}", "----'")
+_LONG_NUMBER = re.compile(r"[-+]?\d{1,9}\.\d{2}|\+?\d{7}")
+_LOOKALIKES = dict(zip("\N{HYPHEN}\N{FIGURE DASH}\N{EN DASH}\N{MINUS SIGN}\N{PRIME}", "----'", strict=True))
 
 
 def private_text_kind(text: str) -> str | None:
     """Says what prohibited content `text` holds, if any."""
-    if len(text) < _PLAIN_LENGTH and _PLAIN.fullmatch(text):
+    if (_PLAIN if len(text) < _PLAIN_LENGTH else _UUID_OR_TIME).fullmatch(text):
         return None
     return _scan(text)
 
@@ -71,7 +72,7 @@ def private_text_kind(text: str) -> str | None:
 def contact_kind(text: str) -> str | None:
     if "@" in text and _EMAIL.search(text):
         return EMAIL
-    return PHONE if _PHONE.search(text) else None
+    return PHONE if has_phone_number(text) else None
 
 
 def is_coordinate_pair(values: Sequence[object]) -> bool:
@@ -86,12 +87,12 @@ def is_coordinate_pair(values: Sequence[object]) -> bool:
 
 
 def _scan(text: str) -> str | None:
-    text = unicodedata.normalize("NFKC", unquote(text)).translate(_HYPHENS)
-    if _CREDENTIAL.search(text):
+    text = _decoded(text)
+    if _TOKEN.search(text) or ("@" in text and _PASSWORD_IN_URL.search(text)):
         return CREDENTIAL
     if kind := contact_kind(text):
         return kind
-    if "." in text and any(_on_earth(float(pair[1]), float(pair[2])) for pair in _DECIMAL_PAIR.finditer(text)):
+    if _TWO_FRACTIONS.search(text) and any(_on_earth(*map(float, pair)) for pair in _DECIMAL_PAIR.findall(text)):
         return LOCATION
     if "°" in text and _DEGREES_AND_MINUTES.search(text):
         return LOCATION
@@ -102,6 +103,16 @@ def _scan(text: str) -> str | None:
             if kind and (kind == CREDENTIAL or len(separator) > 1 or _LONG_NUMBER.match(value)):
                 return kind
     return None
+
+
+def _decoded(text: str) -> str:
+    if "%" in text:
+        text = unquote(text)
+    if not text.isascii():
+        text = fold(text)
+        for lookalike, plain in _LOOKALIKES.items():
+            text = text.replace(lookalike, plain)
+    return text
 
 
 def _on_earth(first: float, second: float) -> bool:
