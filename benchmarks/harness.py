@@ -1,37 +1,31 @@
-"""What the benchmarks share: a scratch stack, a load generator, and a peer to run beside it."""
+"""What the benchmarks share: a scratch stack, a peer to run beside it, and a record of the figures."""
 
-import random
-import subprocess
+import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from unittest.mock import patch
 
-import psutil
-
+from benchmarks.figures import Figures
+from benchmarks.identity_provider import IdentityProvider
+from benchmarks.meter import Meter
 from cli.local.child import Child
 from cli.local.home import free_port
 from cli.local.mosquitto import is_listening
-from cli.local.programs import Program
 from cli.local.stack import Stack
 from core.services import Services
-from core.settings import Settings
-
-_WRK = Program("wrk", "wrk", oldest=4)
 
 
-class Load(NamedTuple):
-    rows_per_second: float
-    p50_ms: float
-    p99_ms: float
-    errors: int
-
-    def __str__(self) -> str:
-        latency = f"p50 {self.p50_ms:.1f} ms, p99 {self.p99_ms:.1f} ms"
-        return f"{self.rows_per_second:,.0f} stored/s, {latency}, {self.errors} errors"
+@dataclass(frozen=True)
+class Options:
+    seconds: int
+    rounds: int
+    peer_command: Path | None
+    only: str
+    figures: Figures
 
 
 @dataclass
@@ -39,59 +33,59 @@ class Bench:
     stack: Stack
     services: Services
     folder: Path
-    seconds: int
-    peer_command: Path | None
+    provider: IdentityProvider
+    options: Options
 
-    def count(self, table: str) -> int:
-        return int(self.services.database.value(f"SELECT count(*) FROM {table}"))
+    def wants(self, name: str) -> bool:
+        return self.options.only in name
 
-    def load(self, url: str, templates: list[str], table: str, connections: int, seconds: int = 0) -> Load:
-        """Counts the rows that landed, not the answers."""
-        file = self.folder / "templates"
-        file.write_text("\n".join(templates))
+    def count(self, rows: str) -> int:
+        return int(self.services.database.value(f"SELECT count(*) FROM {rows}"))
+
+    def empty(self, *tables: str) -> None:
+        """Each round starts alike: with no rows, and no checkpoint due."""
+        if tables:
+            self.services.database.rows(f"TRUNCATE {', '.join(tables)}")
         self.services.database.rows("CHECKPOINT")
-        before = self.count(table)
-        options = ["-t1", f"-c{connections}", f"-d{seconds or self.seconds}s", "--timeout=10s"]
-        script = [
-            "-s",
-            str(Path(__file__).with_name("requests.lua")),
-            url,
-            "--",
-            str(file),
-            str(random.getrandbits(48)),
-        ]
-        output = subprocess.run([_WRK.find(), *options, *script], check=True, capture_output=True, text=True).stdout
-        duration, p50, p99, errors = map(int, output.rpartition("RESULT")[2].split())
-        return Load((self.count(table) - before) / duration * 1e6, p50 / 1000, p99 / 1000, errors)
 
-    def memory_mb(self) -> float:
-        """The proportional set size of the servers, the Procfile's processes and this, their supervisor."""
-        parents = [psutil.Process(child.pid) for child in self.stack.children.values()]
-        family = [psutil.Process(), *parents, *(child for parent in parents for child in parent.children(True))]
-        total = 0
-        for process in family:
-            with suppress(psutil.NoSuchProcess):
-                total += process.memory_full_info().pss
-        return total / 1e6
+    def meter(self, *, peer: bool = False) -> Meter:
+        ours = {name: child for name, child in self.stack.children.items() if name not in ("peer", "peer's broker")}
+        theirs = {name: child for name, child in self.stack.children.items() if name.startswith(("peer", "postgres"))}
+        return Meter(theirs if peer else ours)
+
+    def floor(self, table: str) -> float:
+        """Rows a second when one connection copies what the table now holds back into it, in binary."""
+        with self.services.database.connection() as connection, connection.cursor() as cursor:
+            with cursor.copy(f"COPY {table} TO STDOUT (FORMAT binary)") as copy:
+                rows = b"".join(copy)
+            self.empty(table)
+            began = time.perf_counter()
+            with cursor.copy(f"COPY {table} FROM STDIN (FORMAT binary)") as copy:
+                copy.write(rows)
+            return cursor.rowcount / (time.perf_counter() - began)
+
+    @contextmanager
+    def beside(self, name: str, command: list[str | Path], port: int) -> Iterator[None]:
+        log = self.folder / f"{name}.log"
+        with Child(name, command, self.folder, log=log, is_ready=lambda: is_listening(port)) as child:
+            child.wait_until_ready()
+            with patch.dict(self.stack.children, {name: child}):
+                yield
 
     @contextmanager
     def peer(self, protocol: str, port: int) -> Iterator[None]:
-        assert self.peer_command is not None
-        command = [str(self.peer_command), protocol, self.services.settings.database_url, str(port)]
-        child = Child("peer", command, self.folder, log=self.folder / "peer.log", is_ready=lambda: is_listening(port))
-        child.start()
-        try:
-            child.wait_until_ready()
+        assert self.options.peer_command is not None
+        with self.beside(
+            "peer", [self.options.peer_command, protocol, self.services.settings.database_url, str(port)], port
+        ):
             time.sleep(5)  # it listens before its flow is loaded
             yield
-        finally:
-            child.stop()
 
 
 @contextmanager
-def scratch_stack(seconds: int, peer_command: Path | None) -> Iterator[Bench]:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        stack = Stack(folder / "home", free_port(), free_port(), logs=folder)
-        with stack.running(), closing(Services(Settings(stack.home.path))) as services:
-            yield Bench(stack, services, folder, seconds, peer_command)
+def scratch_stack(options: Options) -> Iterator[Bench]:
+    """The default stack of `ackord dev`, and an identity provider that it trusts."""
+    with tempfile.TemporaryDirectory() as name, closing(IdentityProvider()) as provider:
+        stack = Stack(Path(name) / "home", free_port(), free_port(), logs=Path(name))
+        with patch.dict(os.environ, provider.settings), stack.running():
+            yield Bench(stack, stack.services, Path(name), provider, options)

@@ -1,40 +1,32 @@
--- Replays request templates for wrk, with a fresh random UUID wherever a template has "@",
--- and one shared by the whole request wherever it has "$".
--- The file has a template a line: path, token and body, separated by tabs.
-local templates = {}
+-- Replays whole HTTP requests in turn for wrk, with eight fresh hex digits wherever one has "########".
+-- Each is preceded in the file by a line with its length. The arguments: the file, a seed, and a pause in milliseconds.
+local requests, turn = {}, 0
 
 function init(arguments)
   math.randomseed(tonumber(arguments[2]))
-  for line in io.lines(arguments[1]) do
-    local path, token, body = line:match("([^\t]+)\t([^\t]+)\t(.+)")
-    local pieces, marks = {}, {}
-    for piece, mark in (body .. "@"):gmatch("([^@$]*)([@$])") do
-      pieces[#pieces + 1] = piece
-      pieces[#pieces + 1] = ""
-      marks[#pieces] = mark
-    end
-    local headers = { ["Authorization"] = "Bearer " .. token, ["Content-Type"] = "application/json" }
-    templates[#templates + 1] = { path = path, headers = headers, pieces = pieces, marks = marks }
+  local file, pause = io.open(arguments[1], "rb"), tonumber(arguments[3])
+  for length in file:lines() do
+    local text, pieces, start = file:read(tonumber(length)), {}, 1
+    repeat
+      local mark = text:find("########", start, true)
+      pieces[#pieces + 1] = text:sub(start, (mark or 0) - 1)
+      start = mark and mark + 8
+    until not mark
+    requests[#requests + 1] = pieces
   end
-end
-
-local function bits(count) return math.random(0, 2 ^ count - 1) end
-
-local function uuid()
-  return ("%04x%04x-%04x-4000-8000-00000%07x"):format(bits(16), bits(16), bits(16), bits(28))
+  if pause > 0 then
+    delay = function() return math.random(0, 2 * pause) end
+  end
 end
 
 function request()
-  local template = templates[math.random(#templates)]
-  local pieces, shared = template.pieces, uuid()
-  for slot = 2, #pieces - 2, 2 do
-    pieces[slot] = template.marks[slot] == "$" and shared or uuid()
-  end
-  return wrk.format("POST", template.path, template.headers, table.concat(pieces))
+  turn = turn % #requests + 1
+  return table.concat(requests[turn], ("%04x%04x"):format(math.random(0, 0xffff), math.random(0, 0xffff)))
 end
 
 function done(summary, latency)
   local errors = summary.errors
-  print(("RESULT %d %d %d %d"):format(summary.duration, latency:percentile(50), latency:percentile(99),
-    errors.status + errors.timeout + errors.read + errors.write))
+  print(("RESULT %d %d %d %d %d %d %d"):format(summary.duration, summary.requests - errors.status, errors.status,
+    errors.timeout + errors.read + errors.write + errors.connect,
+    latency:percentile(50), latency:percentile(99), latency.max))
 end

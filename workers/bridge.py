@@ -21,8 +21,9 @@ from core.wire import encode
 
 log = logging.getLogger("ackord.bridge")
 
-# One bundle is in flight, and what arrives meanwhile makes the next. So groups grow with the load, and drones can
-# never fill the queue that they share with mobile batches.
+# So many bundles are in flight, one being judged while another commits, and what arrives meanwhile makes the next.
+# So groups grow with the load, and drones can never fill the queue that they share with mobile batches.
+_BUNDLES = 2
 _BUNDLE_SIZE = 1000
 _RETRY_SECONDS = 60
 
@@ -36,13 +37,16 @@ class Bridge:
         self._link = MqttLink(url, _tls(services.settings), topics, self._receive, keep_session=True)
 
     def run(self) -> None:
-        forwarder = threading.Thread(target=self._forward)
+        forwarders = [threading.Thread(target=self._forward) for _ in range(_BUNDLES)]
         with self._services.ack_relay.listening(EVERY_ASSET, self._send_ack), closing(self._link):
-            forwarder.start()
+            for forwarder in forwarders:
+                forwarder.start()
             self._link.start()
-            while forwarder.is_alive() and not self._stopping.wait(0.5):
+            while all(forwarder.is_alive() for forwarder in forwarders) and not self._stopping.wait(0.5):
                 self._report()
-            forwarder.join()
+            self._stopping.set()
+            for forwarder in forwarders:
+                forwarder.join()
 
     def _receive(self, message_topic: str, payload: bytes) -> None:
         # The broker lets a client publish only under its certificate's name.

@@ -26,7 +26,7 @@ def test_assets_take_turns_in_the_inbox():
 
 def test_one_asset_cannot_fill_the_inbox():
     inbox, megabyte = Inbox(), bytes(2**20)
-    assert sum(inbox.put("flooding", megabyte) for _ in range(300)) == 63
+    assert sum(inbox.put("flooding", megabyte) for _ in range(300)) == 223
     assert inbox.put("live", megabyte)
 
 

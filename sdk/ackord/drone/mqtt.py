@@ -8,54 +8,26 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
+
+from ackord.drone.fast_paho import BufferedSocket, DrainingClient
 
 log = logging.getLogger("ackord")
 
 File = str | os.PathLike[str]
 
 _IN_FLIGHT = 500
-_READS_PER_TURN = 200
 # paho keeps what the broker has not taken. Past this it refuses, and the frame waits on the disk instead.
 _MAX_HELD = 5000
-
-
-class _BufferedSocket(ssl.SSLSocket):
-    """paho reads a packet's header a byte at a time, and each call into TLS gives up the GIL."""
-
-    _buffer, _offset = b"", 0
-
-    def recv(self, buflen: int = 1024, flags: int = 0) -> bytes:
-        if self._offset >= len(self._buffer):
-            self._buffer, self._offset = self.read(16 * 1024), 0
-        piece = self._buffer[self._offset : self._offset + buflen]
-        self._offset += len(piece)
-        return piece
-
-    def pending(self) -> int:
-        return len(self._buffer) - self._offset or super().pending()
-
-
-class _DrainingClient(Client):
-    """The stock loop calls `select` before each packet. This one reads on for as long as messages come."""
-
-    received = 0
-
-    def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
-        for _ in range(_READS_PER_TURN):
-            before = self.received
-            if (result := super().loop_read()) or self.received == before:
-                break
-        return result
 
 
 def tls_context(authority: File, certificate: File, key: File) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=authority)
     context.load_cert_chain(certificate, key)
-    context.sslsocket_class = _BufferedSocket
+    context.sslsocket_class = BufferedSocket
     return context
 
 
@@ -78,7 +50,7 @@ class MqttLink:
         self.connected, self.connections = False, 0
         self._complained = False
 
-        client = self._client = _DrainingClient(
+        client = self._client = DrainingClient(
             CallbackAPIVersion.VERSION2, "ackord", protocol=MQTTProtocolVersion.MQTTv5
         )
         if tls:
@@ -87,7 +59,9 @@ class MqttLink:
         client.max_queued_messages_set(_MAX_HELD)
         client.reconnect_delay_set(1, 4)
         client.on_socket_open, client.on_connect, client.on_subscribe = self._opened, self._subscribe, self._subscribed
-        client.on_message, client.on_disconnect, client.on_connect_fail = self._received, self._lost, self._lost
+        client.on_disconnect = client.on_connect_fail = self._lost
+        client.on_message = lambda _, __, message: self._received(message.topic, bytes(message.payload))
+        client.on_plain_message = self._received
         properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         properties.SessionExpiryInterval = 3600 if keep_session else 0
         client.connect_async(
@@ -122,9 +96,8 @@ class MqttLink:
             log.warning("No connection to the MQTT broker. Is it down, or is this certificate revoked or in use?")
         self.connected, self._complained = False, True
 
-    def _received(self, client: Client, userdata: object, message: MQTTMessage) -> None:
-        self._client.received += 1
+    def _received(self, topic: str, payload: bytes) -> None:
         try:
-            self._on_message(message.topic, bytes(message.payload))
+            self._on_message(topic, payload)
         except Exception:  # it would end paho's network thread
             log.exception("An MQTT message could not be handled.")

@@ -1,24 +1,26 @@
-"""Operating a database that holds five million events."""
+"""Operating a database that holds ten million events."""
 
 import os
-import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
-from pathlib import Path
 
 from ackord.delivery import HttpTransport
-from benchmarks import mobile
-from benchmarks.harness import Bench
+from benchmarks.clients import time_command
+from benchmarks.events import MOBILE_TABLES, Case, measure, plain_requests
+from benchmarks.figures import Row, Run, alternately
+from benchmarks.harness import Bench, scratch_stack
+from benchmarks.wrk import Load
 from core.identity.issued import issue_revocable
 from core.migrate import migrate
 from core.operations.erasure import erase
 from core.operations.retention import set_period
 
-_EVENTS = 5_000_000
+_EVENTS = 10_000_000
+_TABLE = MOBILE_TABLES[0]
+_NEWER = f"{_TABLE} WHERE received_at > now() - interval '1 hour'"
+_BATCHES = Case("batches of 50", 50)
 # Batches of 50 from 20,000 users, over the ten days before yesterday.
 _FILL = f"""
     SET search_path = analytics_intake;
@@ -62,10 +64,29 @@ def run(bench: Bench) -> None:
     migrate(database)  # puts new rows' feed positions above these
     for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
         database.rows(statement)
-    _console(bench)
-    _erasure(bench)
-    _export(bench)
-    _purge(bench)
+    for part in (_intake, _console, _erasure, _export, _purge):
+        if bench.wants(part.__name__):
+            part(bench)
+
+
+def _intake(bench: Bench) -> None:
+    """The empty table is a second stack's, so that the rounds can alternate."""
+    with scratch_stack(bench.options) as other:
+        loads = [Load(each.folder, plain_requests(each, 50)) for each in (other, bench)]
+
+        def empty() -> Run:
+            other.empty(*MOBILE_TABLES)
+            return measure(other, loads[0], _BATCHES, _TABLE)
+
+        def full() -> Run:
+            bench.empty()
+            return measure(bench, loads[1], _BATCHES, _NEWER)
+
+        runs = alternately(bench.options.rounds, empty, full)
+    bench.options.figures.start_table()
+    for name, result in zip(("Into an empty table", f"Into {_EVENTS:,} rows"), runs, strict=True):
+        bench.options.figures.add(Row(name, result))
+    print(f"\nThe full table keeps {runs[1].rate / runs[0].rate:.0%} of the rate.")
 
 
 def _seconds(action: Callable[[], object]) -> float:
@@ -77,9 +98,7 @@ def _seconds(action: Callable[[], object]) -> float:
 def _console(bench: Bench) -> None:
     services, transport = bench.services, HttpTransport(bench.stack.url)
     headers = {"Authorization": f"Bearer {issue_revocable(services.database, services.tokens, 'operator', 'bench')}"}
-    ((event, session),) = services.database.rows(
-        f"SELECT event_id, application_session_id FROM {mobile.EVENTS} LIMIT 1"
-    )
+    ((event, session),) = services.database.rows(f"SELECT event_id, application_session_id FROM {_TABLE} LIMIT 1")
     filters = [
         "",
         "actor=user-7",
@@ -104,39 +123,34 @@ def _console(bench: Bench) -> None:
 
 
 def _erasure(bench: Bench) -> None:
-    scan = _seconds(
-        lambda: bench.services.database.rows(f"SELECT FROM {mobile.EVENTS} WHERE actor_id || '' = 'nobody'")
-    )
+    scan = _seconds(lambda: bench.services.database.rows(f"SELECT FROM {_TABLE} WHERE actor_id || '' = 'nobody'"))
     erasing = _seconds(lambda: erase(bench.services, "user", "user-7"))
-    print(f"erasing a user with 250 events: {erasing * 1000:.0f} ms; one scan of the table: {scan * 1000:.0f} ms")
+    print(f"erasing a user with 500 events: {erasing * 1000:.0f} ms; one scan of the table: {scan * 1000:.0f} ms")
 
 
 def _export(bench: Bench) -> None:
-    def timed(*command: str | Path) -> float:
-        quiet = {"ACKORD_HOME": str(bench.stack.home.path)}
-        return _seconds(
-            lambda: subprocess.run(
-                command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | quiet, check=True
-            )
-        )
-
-    psql = timed("psql", bench.services.settings.database_url, "-c", f"COPY {mobile.EVENTS} TO STDOUT (FORMAT csv)")
-    print(f"psql's COPY: {_EVENTS / psql:,.0f} rows/s")
+    """Of the two million oldest rows."""
+    until = (datetime.now(UTC) - timedelta(days=9)).isoformat()
+    selected = f"{_TABLE} WHERE received_at < '{until}'"
+    rows, copy = bench.count(selected), f"COPY (SELECT * FROM {selected}) TO STDOUT (FORMAT csv)"
+    psql = time_command(bench, bench.services.settings.database_url, "-c", copy, program="psql")
+    print(f"psql's COPY: {rows / psql:,.0f} rows/s")
     for format_ in ("csv", "ndjson", "parquet"):
-        ours = timed(Path(sys.executable).with_name("ackord"), "export", "events", "--format", format_)
-        print(f"export as {format_}: {_EVENTS / ours:,.0f} rows/s, {psql / ours:.2f} of psql")
+        meter, before = bench.meter(), sum(os.times()[2:4])
+        ours = time_command(bench, "export", "events", "--until", until, "--format", format_)
+        cpu = f"{(sum(os.times()[2:4]) - before) / rows * 1e6:.1f}, postgres {meter.cpu_per(rows)['postgres']:.1f}"
+        print(f"export as {format_}: {rows / ours:,.0f} rows/s, {psql / ours:.2f} of psql; CPU µs a row: command {cpu}")
 
 
 def _purge(bench: Bench) -> None:
-    requests, database = mobile.templates(bench, 50), bench.services.database
-    # Batches stand for their events here, since counting those would disturb what is measured.
-    newer = "analytics_intake.mobile_event_batches WHERE received_at > now() - interval '1 day'"
-    rates: dict[bool, list[float]] = {False: [], True: []}
-    bench.load(bench.stack.url, requests, newer, 32)
-    for purging in (False, True, True, False, False, True):
-        set_period(database, "events", timedelta(days=1) if purging else None)
+    load = Load(bench.folder, plain_requests(bench, 50))
+
+    def intake(period: timedelta | None) -> Run:
+        set_period(bench.services.database, "events", period)
         time.sleep(5)
-        rates[purging].append(50 * bench.load(bench.stack.url, requests, newer, 32).rows_per_second)
-    calm, busy = statistics.median(rates[False]), statistics.median(rates[True])
+        bench.empty()
+        return measure(bench, load, _BATCHES, _NEWER)
+
+    calm, busy = alternately(bench.options.rounds, partial(intake, None), partial(intake, timedelta(days=1)))
     purged = bench.count("analytics_intake.retired_events")
-    print(f"intake: {calm:,.0f} events/s; during a purge {busy:,.0f}, {busy / calm:.0%}; {purged:,} events were purged")
+    print(f"intake during a purge: {busy.rate / calm.rate:.0%} of its rate; {purged:,} events were purged")
