@@ -28,6 +28,7 @@ from benchmarks.harness import Bench
 from benchmarks.senders import Asset
 from core.identity.issued import issue_revocable
 
+_ACKORD = Path(sys.executable).with_name("ackord")
 _EVENTS = 20_000
 _FRAME_SECONDS = 1 / 60
 _COMMANDS = ("--version", "--help", "key", "token user user-1", "catalog show", "status")
@@ -48,7 +49,7 @@ def run(bench: Bench) -> None:
 
 
 def time_command(
-    bench: Bench, *arguments: str, program: str | Path = Path(sys.executable).with_name("ackord")
+    bench: Bench, *arguments: str, program: str | Path = _ACKORD
 ) -> float:
     began, environment = time.perf_counter(), os.environ | {"ACKORD_HOME": str(bench.stack.home.path)}
     subprocess.run(

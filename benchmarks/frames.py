@@ -17,6 +17,7 @@ from cli.local.mosquitto import MOSQUITTO
 from core.process import allow_open_files
 
 FRAMES = "analytics_intake.telemetry_frames"
+_TRANSPORTS: dict[str, type[Sender]] = {"MQTT": Mqtt, "WebSocket": WebSocket, "REST": Rest}
 _FRAMES_PER_SECOND = 20_000
 # By the number of assets: frames in a burst, and above the ack. One asset replays a backlog; many are live.
 _PACES = {1: (500, 4000), 500: (10, 20)}
@@ -28,7 +29,7 @@ def run(bench: Bench) -> None:
     with ExitStack() as exits:
         peer_port = exits.enter_context(_peer_with_broker(bench)) if bench.options.peer_command else None
         bench.options.figures.start_table()
-        for transport, kind in {"MQTT": Mqtt, "WebSocket": WebSocket, "REST": Rest}.items():
+        for transport, kind in _TRANSPORTS.items():
             for count in _PACES:
                 if bench.wants(name := f"{transport}, {count} asset{'s' * (count > 1)}"):
                     ports = [None, peer_port] if peer_port and kind is Mqtt else [None]
