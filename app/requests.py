@@ -1,8 +1,5 @@
 """Reads a request's token and body, within limits of size and time."""
 
-import gzip
-import io
-import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +9,7 @@ from marshmallow import Schema, ValidationError
 from werkzeug.exceptions import ClientDisconnected
 
 from ackord.contract.codes import RequestCode
+from app.encodings import decompressed
 from core.contracts import first_problem
 from core.errors import Refused, Unavailable
 from core.identity.tokens import unauthenticated
@@ -58,7 +56,7 @@ def read_body(request: Request, max_bytes: int, timeout: float) -> bytes:
     if declared is not None and len(body) < declared:
         raise cut_off
     if len(body) <= max_bytes:
-        body = _decompressed(body, request.environ.get("HTTP_CONTENT_ENCODING", ""), max_bytes + 1)
+        body = decompressed(body, request.environ.get("HTTP_CONTENT_ENCODING", ""), max_bytes + 1)
     if len(body) > max_bytes:
         raise too_large
     return body
@@ -76,16 +74,3 @@ def loaded(schema: Schema, given: Any) -> Json:
     except ValidationError as error:
         raise Refused(RequestCode.INVALID_REQUEST, first_problem(error)) from None
     return document
-
-
-def _decompressed(body: bytes, encoding: str, most: int) -> bytes:
-    match encoding.strip().lower():
-        # Some clients put their charset here.
-        case "" | "identity" | "utf-8":
-            return body
-        case "gzip" | "x-gzip":
-            try:
-                return gzip.GzipFile(fileobj=io.BytesIO(body)).read(most)
-            except (OSError, EOFError, zlib.error):
-                raise Refused(RequestCode.MALFORMED_REQUEST, "The body is not valid gzip.") from None
-    raise Refused(RequestCode.MALFORMED_REQUEST, "Content-Encoding must be gzip, or absent.")
