@@ -6,6 +6,8 @@ from typing import Any, NoReturn
 from flask import Request, Response
 from websockets import http11
 from websockets.datastructures import Headers
+from websockets.exceptions import ProtocolError
+from websockets.frames import CTRL_OPCODES, Frame
 from websockets.protocol import Protocol, Side, State
 from websockets.server import ServerProtocol
 from websockets.sync.connection import Connection
@@ -15,6 +17,20 @@ from ackord.contract.limits import MAX_FRAME_BYTES
 from core.errors import Refused
 
 _HANDSHAKE_HEADERS = ("Connection", "Upgrade", "Sec-WebSocket-Key", "Sec-WebSocket-Version")
+_MAX_FRAGMENTS = 4096
+
+
+class _Protocol(Protocol):
+    """The library limits a message's bytes. It would keep empty fragments for as long as they came."""
+
+    _fragments = 0
+
+    def recv_frame(self, frame: Frame) -> None:
+        if frame.opcode not in CTRL_OPCODES:
+            self._fragments = 0 if frame.fin else self._fragments + 1
+            if self._fragments >= _MAX_FRAGMENTS:
+                raise ProtocolError(f"a message may have {_MAX_FRAGMENTS} fragments")
+        super().recv_frame(frame)
 
 
 class _AlreadyAnswered(Response):
@@ -30,7 +46,7 @@ def upgraded(request: Request, converse: Callable[[Connection], None]) -> Respon
         raise Refused(RequestCode.INVALID_REQUEST, "This is not a valid WebSocket handshake.")
     socket = request.environ["gunicorn.socket"]
     socket.sendall(response.serialize())
-    protocol = Protocol(Side.SERVER, state=State.OPEN, max_size=4 * MAX_FRAME_BYTES)
+    protocol = _Protocol(Side.SERVER, state=State.OPEN, max_size=4 * MAX_FRAME_BYTES)
     with Connection(socket, protocol, close_timeout=2, max_queue=64) as connection:
         connection.start_keepalive()
         converse(connection)
