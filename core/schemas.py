@@ -7,8 +7,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import jsonschema_rs
+import msgspec
 
 from ackord.contract.content import NOT_FINITE, TOO_DEEP, Path, field_name
+from core.outline import outline
 
 Json = dict[str, Any]
 
@@ -41,7 +43,10 @@ _RULES = {
     "oneOfNotValid": "matches none of its alternatives",
     "format": "must have the format {format}",
 }
+# Rules that taking the nulls out of objects cannot break.
+_BLIND_TO_NULLS = {"type", "pattern", "format", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"}
 _MAX_FLAWS = 64
+_MAX_VALUES_LISTED = 100
 
 
 class Flaw(NamedTuple):
@@ -75,16 +80,40 @@ class Schema:
         """Removes, in place, each field that is null where the schema takes no null: it counts as absent."""
         if self.is_valid(value):
             return []
-        errors = list(self._validator.iter_errors(value))
+        errors = list(self._validator.iter_errors(short := outline(value, self.document)))
         if any([_drop_null_field(value, error) for error in errors]):  # noqa: C419 - each one must run
-            errors = list(self._validator.iter_errors(value))
+            if self.is_valid(value):
+                return []
+            errors = list(self._validator.iter_errors(short := outline(value, self.document)))
         # Where there are alternatives, no error points at the null itself.
-        if errors and isinstance(value, dict) and self.is_valid(bare := self._without_nulls(value)):
+        if (
+            isinstance(value, dict)
+            and self.is_valid(self._without_nulls(short))
+            and self.is_valid(bare := self._without_nulls(value))
+        ):
             value.clear()
             value.update(bare)
             return []
         flaws = [flaw_of(error, self._declared) for error in errors[:_MAX_FLAWS]]
         return sorted(flaws, key=lambda flaw: flaw.keyword == "unevaluatedProperties")
+
+    def chief_flaws(self, value: Any) -> list[Flaw]:
+        """Like `flaws`, but a large value may have thousands, which are slow to list. It gets only its first."""
+        text = msgspec.json.encode(short := outline(value, self.document))
+        if text.count(b",") <= _MAX_VALUES_LISTED or not isinstance(value, dict):
+            return self.flaws(value)
+        if self.document.get("additionalProperties") is False and "patternProperties" not in self.document:
+            for name in value:
+                if name not in self.document.get("properties", ()):
+                    return [_unknown_field((name,))]
+        try:
+            self._validator.validate(self._without_nulls(short) if b":null" in text else short)
+        except jsonschema_rs.ValidationError as error:
+            flaw = flaw_of(error, self._declared)
+            # With nulls about, whether they are to blame is known only from the whole list.
+            if b":null" not in text or (flaw.keyword in _BLIND_TO_NULLS and error.instance is not None):
+                return [flaw]
+        return self.flaws(value)
 
     def _without_nulls(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -139,17 +168,21 @@ def _drop_null_field(value: Any, error: jsonschema_rs.ValidationError) -> bool:
     return True
 
 
+def _unknown_field(path: Path) -> Flaw:
+    return Flaw(path, "additionalProperties", "is not a known field")
+
+
 def flaw_of(error: jsonschema_rs.ValidationError, declared: frozenset[str] = frozenset()) -> Flaw:
     path, keyword, facts = tuple(error.instance_path), error.kind.name, error.kind.as_dict()
     match keyword:
         case "required":
             return Flaw((*path, facts["property"]), keyword, "is required")
         case "additionalProperties":
-            return Flaw((*path, facts["unexpected"][0]), keyword, "is not a known field")
+            return _unknown_field((*path, facts["unexpected"][0]))
         case "unevaluatedProperties":
             # When an alternative fails, its own fields are listed here too.
             if unknown := [name for name in facts["unexpected"] if name not in declared]:
-                return Flaw((*path, unknown[0]), "additionalProperties", "is not a known field")
+                return _unknown_field((*path, unknown[0]))
             return Flaw((*path, facts["unexpected"][0]), keyword, "does not go with the other fields")
         case "type":
             rule = f"must be of type {' or '.join(name for name in facts['types'] if name != 'null') or 'null'}"

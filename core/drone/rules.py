@@ -62,6 +62,13 @@ ADAPTER_STATUS = _message(
         **dict.fromkeys(("connection_state", "queue_pressure", "reported_at"), _LABEL),
     },
 )
+_ANY_MESSAGE: Json = {
+    "properties": {
+        name: _TEXT
+        for schema in (FRAME, SOURCE_GAP, ADAPTER_STATUS)
+        for name in (*schema.document["properties"], "reason", "declared_at")
+    }
+}
 
 
 class Message(msgspec.Struct, gc=False):
@@ -138,7 +145,7 @@ def given_up(message: Message, reason: str) -> Message:
 def _open(item: bytes) -> tuple[Message, Json]:
     asset, body = item[:16], item[16:]
     try:
-        document = parse_message(body)
+        document = parse_message(body, _ANY_MESSAGE)
     except NotJson:
         document = None
     if not isinstance(document, dict):

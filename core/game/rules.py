@@ -9,8 +9,8 @@ from ackord.contract.content import check_content
 from ackord.contract.limits import MAX_GAME_EVENT_BYTES, MAX_ID_BYTES, MAX_SEQUENCE
 from core.catalog.model import Catalog, EventType
 from core.identity.principal import opaque_id_problem
+from core.intake.content import flawed_rejection
 from core.intake.model import JSONB, Ingestion, Verdict
-from core.intake.payloads import last_rejection
 from core.schemas import Flaw, Json, Schema, closed_object
 from core.wire import encode, parse
 
@@ -61,6 +61,7 @@ PARAMS = Schema(
     }
 )
 _NAMES = list(_POSITIONS)
+_CALL: Json = {"properties": {"jsonrpc": _ID, "method": _ID, "id": _ID, "params": PARAMS.document}}
 
 
 class Caller(NamedTuple):
@@ -84,7 +85,7 @@ def identify(ingestion: Ingestion, raw: bytes) -> Verdict:
 
 
 def _open(raw: bytes) -> tuple[Verdict, Any]:
-    call = parse(raw)
+    call = parse(raw, _CALL)
     if not (
         isinstance(call, dict)
         and call.get("jsonrpc") == "2.0"
@@ -170,7 +171,6 @@ def _no_such_type(verdict: Verdict, number: int, catalog: Catalog) -> Rejection:
 
 def _check_content(event: Json, flaws: list[Flaw], kind: EventType) -> Rejection | None:
     parameters = event.get("parameters")
-    content = check_content(parameters, "parameters") if len(event) == 2 and not flaws else check_content(event)
-    if content or flaws or not kind.payload.is_valid(parameters):
-        return last_rejection(content, flaws, kind.payload.flaws(parameters), "parameters")
-    return None
+    if flaws or not kind.payload.is_valid(parameters):
+        return flawed_rejection(event, flaws, kind.payload, parameters, "parameters")
+    return check_content(parameters, "parameters") if len(event) == 2 else check_content(event)

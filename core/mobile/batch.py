@@ -11,7 +11,7 @@ from ackord.contract.limits import MAX_BATCH_EVENTS, MAX_CLOCK_SKEW, MAX_ID_BYTE
 from core.contracts import Time, Uuid, first_problem
 from core.errors import Refused
 from core.mobile.envelope import ENVELOPE
-from core.wire import WrongShape, parse, split
+from core.wire import WrongShape, items_of, list_start, parse, split
 
 _COUNT_RULE = f"must be a list of 1 to {MAX_BATCH_EVENTS} events"
 
@@ -34,34 +34,35 @@ class Batch(NamedTuple):
     events: list[bytes]
 
 
-class _Outline(msgspec.Struct):
-    batch_id: msgspec.Raw = msgspec.Raw()
-    application_id: msgspec.Raw = msgspec.Raw()
-    sent_at: msgspec.Raw = msgspec.Raw()
-    events: list[msgspec.Raw] = []
-
-
 class _Application(msgspec.Struct, gc=False):
     application_id: msgspec.Raw = msgspec.Raw()
 
 
 _SCHEMA = BatchSchema()
-_OUTLINE = msgspec.json.Decoder(_Outline)
+_HEAD = ("batch_id", "application_id", "sent_at")
+_EVENTS = list_start(MAX_BATCH_EVENTS + 1)
+_OUTLINE: msgspec.json.Decoder[Any] = msgspec.json.Decoder(
+    msgspec.defstruct(
+        "Outline",
+        [
+            *((name, msgspec.Raw, msgspec.Raw()) for name in _HEAD),
+            ("events", _EVENTS, msgspec.field(default_factory=_EVENTS)),
+        ],
+    )
+)
 _application_of = msgspec.json.Decoder(_Application).decode
 
 
 def read_batch(body: bytes) -> Batch:
     try:
         outline = split(body, _OUTLINE)
-        given = {
-            name: parse(raw) for name in ("batch_id", "application_id", "sent_at") if (raw := getattr(outline, name))
-        }
-        batch: dict[str, Any] = _SCHEMA.load(given | {"events": outline.events})
+        given = {name: parse(raw) for name in _HEAD if (raw := getattr(outline, name))}
+        events = items_of(outline.events)
+        batch: dict[str, Any] = _SCHEMA.load(given | {"events": events})
     except WrongShape:
         raise Refused(RequestCode.INVALID_BATCH, f"The batch must be an object, and events {_COUNT_RULE}.") from None
     except ValidationError as error:
         raise Refused(RequestCode.INVALID_BATCH, first_problem(error)) from None
-    events = list(map(bytes, outline.events))
     # An id that is not even text is that one event's flaw.
     for spelling in {bytes(_application_of(event).application_id) for event in events if event.startswith(b"{")}:
         if spelling.startswith(b'"') and parse(spelling) != batch["application_id"]:

@@ -18,8 +18,9 @@ from ackord.contract.limits import (
     SCHEMA_VERSION,
 )
 from core.catalog.model import Catalog, EventType
+from core.intake.content import flawed_rejection
 from core.intake.model import JSONB, Ingestion, Verdict
-from core.intake.payloads import last_rejection, type_for_the_record, version_for_the_record
+from core.intake.payloads import type_for_the_record, version_for_the_record
 from core.mobile.envelope import ENVELOPE, SESSION_FIELDS
 from core.schemas import TIME_RULE, Flaw, Json, is_uuid, parse_time, uuid_bytes
 from core.wire import encode, parse
@@ -52,7 +53,7 @@ _session_bytes = lru_cache(maxsize=256)(uuid_bytes)
 
 
 def judge(ingestion: Ingestion, raw: bytes, catalog: Catalog) -> Verdict:
-    event = parse(raw)
+    event = parse(raw, ENVELOPE.document)
     if not isinstance(event, dict):
         return _rejected(ingestion, {}, catalog, Rejection(Code.INVALID_EVENT, "the event must be an object"))
     flaws = ENVELOPE.flaws(event)
@@ -91,7 +92,7 @@ def judge(ingestion: Ingestion, raw: bytes, catalog: Catalog) -> Verdict:
 
 
 def identify(ingestion: Ingestion, raw: bytes) -> Verdict:
-    event = parse(raw)
+    event = parse(raw, ENVELOPE.document)
     return _identified(ingestion, event if isinstance(event, dict) else {})
 
 
@@ -166,20 +167,21 @@ def _check_content(event: Json, flaws: list[Flaw], kind: EventType) -> tuple[byt
         return Rejection(Code.EXTRA_TOO_LARGE, f"context.extra is over {MAX_EXTRA_BYTES} bytes")
 
     surroundings = context_json + consent_json
+    known_clean = surroundings in _clean_surroundings
     if flaws:
         # Unknown fields have no size limit. A huge event is rejected for its flaws, unread.
-        content = check_content(event) if len(encode(event)) <= 2 * MAX_PAYLOAD_BYTES else None
-    elif surroundings in _clean_surroundings:
-        content = check_content(payload, "payload")
+        scanned = event if len(encode(event)) <= 2 * MAX_PAYLOAD_BYTES else {}
     else:
-        content = check_content({"context": context, "consent": consent, "payload": payload})
-        if content is None:
-            _remember(surroundings)
+        scanned = {"payload": payload} if known_clean else {"context": context, "consent": consent, "payload": payload}
 
-    if content or flaws or not kind.payload.is_valid(payload):
-        if rejection := last_rejection(content, flaws, kind.payload.flaws(payload), "payload"):
+    if flaws or not kind.payload.is_valid(payload):
+        if rejection := flawed_rejection(scanned, flaws, kind.payload, payload, "payload"):
             return rejection
         payload_json = encode(payload)  # it had only nulls for absent fields, and they are gone now
+    elif rejection := check_content(payload, "payload") if known_clean else check_content(scanned):
+        return rejection
+    if not known_clean:
+        _remember(surroundings)
     return JSONB + context_json, JSONB + consent_json, JSONB + payload_json
 
 
