@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run lint test browser-test deployment-test docs bench lock
+.PHONY: setup run lint test browser-test deployment-test docs bench fuzz lock
 
 setup: .venv/.installed
 
@@ -34,6 +34,11 @@ docs: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
+
+TARGETS ?= wire mobile game drone cursor catalog answers
+fuzz: setup
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fuzz]'
+	for target in $(TARGETS); do $(BIN)/python -m fuzz $$target $(ARGS) || exit; done
 
 # Pins the versions that are installed now.
 lock:

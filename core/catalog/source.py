@@ -82,10 +82,16 @@ class Source:
             self.repeated_keys.append(Problem(line, "repeated-key", message))
             self._lines = {other: number for other, number in self._lines.items() if other[: len(path)] != path}
         self._lines[path] = line
-        if isinstance(node.value, str):  # JSON writes an emoji as two escapes
-            node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        _join_surrogates(node)
         for name, place, child in _children(node):
             self._index(child, (*path, name), place.start_mark.line + 1)
+
+
+def _join_surrogates(node: Node) -> Node:
+    """In place. JSON writes an emoji as two escapes."""
+    if isinstance(node.value, str):
+        node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return node
 
 
 def _drop_empty_keys(value: Any, levels: int) -> None:
@@ -99,6 +105,6 @@ def _drop_empty_keys(value: Any, levels: int) -> None:
 
 def _children(node: Node) -> Iterator[tuple[str, Node, Node]]:
     if isinstance(node, MappingNode):
-        yield from ((str(key.value), key, value) for key, value in node.value)
+        yield from ((str(_join_surrogates(key).value), key, value) for key, value in node.value)
     elif isinstance(node, SequenceNode):
         yield from ((str(index), item, item) for index, item in enumerate(node.value))

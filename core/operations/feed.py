@@ -6,7 +6,6 @@ wrote them instead, and a page stops short of the oldest transaction that is sti
 
 import re
 import uuid
-from typing import Any
 
 import msgspec
 from marshmallow import Schema, ValidationError, fields, validate
@@ -15,7 +14,7 @@ from core.database import Connection, Database
 from core.operations.datasets import DATASETS, FRAMES, Dataset
 from core.wire import encode
 
-_CURSOR = re.compile(r"(\d{1,18})_([0-9a-f]{32})(?:_(\d{1,19}))?")
+_CURSOR = re.compile(r"(\d{1,18})_([0-9a-f]{32})(?:_(\d{1,19}))?", re.ASCII)
 _START = (0, uuid.UUID(int=0), 0)
 _OWNED = "AND asset_uuid IN (SELECT asset_uuid FROM analytics_intake.assets WHERE organisation = %(organisation)s)"
 
@@ -30,9 +29,12 @@ class PageRequest(Schema):
     limit = fields.Integer(load_default=1000, validate=validate.Range(1, 5000))
 
 
-def page(database: Database, dataset: Dataset, cursor: str, limit: int, organisation: str | None = None) -> bytes:
+def position_after(cursor: str) -> tuple[int, uuid.UUID, int]:
     match = _CURSOR.fullmatch(cursor)
-    after: tuple[Any, ...] = (int(match[1]), uuid.UUID(match[2]), int(match[3] or 0)) if match else _START
+    return (int(match[1]), uuid.UUID(match[2]), int(match[3] or 0)) if match else _START
+
+
+def page(database: Database, dataset: Dataset, cursor: str, limit: int, organisation: str | None = None) -> bytes:
     order = ("feed_position", *dataset.key)
     columns, marks = ", ".join(order), ", ".join(f"%({name})s" for name in order)
     rows = database.rows(
@@ -42,7 +44,7 @@ def page(database: Database, dataset: Dataset, cursor: str, limit: int, organisa
                   AND ({columns}) > ({marks}) {_OWNED if dataset is FRAMES and organisation else ""}
                 ORDER BY {columns} LIMIT %(limit)s
             ) AS stored ORDER BY {columns}""",
-        dict(zip(order, after, strict=False)) | {"limit": limit, "organisation": organisation},
+        dict(zip(order, position_after(cursor), strict=False)) | {"limit": limit, "organisation": organisation},
     )
     if rows:
         position, id_, *sequence, _ = rows[-1]
