@@ -5,9 +5,17 @@ Each of the validator's errors holds a copy of the value that it is about, so er
 
 from typing import Any
 
+import msgspec
+
 _BLIND = {"title", "description", "type", "minimum", "maximum", "minLength", "maxLength", "pattern", "format"}
 _OF_OBJECTS = _BLIND | {"properties", "required", "additionalProperties"}
 _OF_LISTS = _BLIND | {"items", "prefixItems", "minItems", "maxItems"}
+
+
+def is_small(value: Any) -> bool:
+    """Then a short cut would cost more than it saves."""
+    text = msgspec.json.encode(value)
+    return len(text) <= 1024 and text.count(b",") <= 32
 
 
 def outline(value: Any, schema: Any) -> Any:

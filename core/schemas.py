@@ -10,7 +10,7 @@ import jsonschema_rs
 import msgspec
 
 from ackord.contract.content import NOT_FINITE, TOO_DEEP, Path, field_name
-from core.outline import outline
+from core.outline import is_small, outline
 
 Json = dict[str, Any]
 
@@ -80,11 +80,11 @@ class Schema:
         """Removes, in place, each field that is null where the schema takes no null: it counts as absent."""
         if self.is_valid(value):
             return []
-        errors = list(self._validator.iter_errors(short := outline(value, self.document)))
+        errors = list(self._validator.iter_errors(short := self._shortened(value)))
         if any([_drop_null_field(value, error) for error in errors]):  # noqa: C419 - each one must run
             if self.is_valid(value):
                 return []
-            errors = list(self._validator.iter_errors(short := outline(value, self.document)))
+            errors = list(self._validator.iter_errors(short := self._shortened(value)))
         # Where there are alternatives, no error points at the null itself.
         if (
             isinstance(value, dict)
@@ -99,7 +99,7 @@ class Schema:
 
     def chief_flaws(self, value: Any) -> list[Flaw]:
         """Like `flaws`, but a large value may have thousands, which are slow to list. It gets only its first."""
-        text = msgspec.json.encode(short := outline(value, self.document))
+        text = msgspec.json.encode(short := self._shortened(value))
         if text.count(b",") <= _MAX_VALUES_LISTED or not isinstance(value, dict):
             return self.flaws(value)
         if self.document.get("additionalProperties") is False and "patternProperties" not in self.document:
@@ -114,6 +114,9 @@ class Schema:
             if b":null" not in text or (flaw.keyword in _BLIND_TO_NULLS and error.instance is not None):
                 return [flaw]
         return self.flaws(value)
+
+    def _shortened(self, value: Any) -> Any:
+        return value if is_small(value) else outline(value, self.document)
 
     def _without_nulls(self, value: Any) -> Any:
         if isinstance(value, list):

@@ -5,6 +5,7 @@ from typing import Any
 from ackord.contract.codes import Code, Rejection
 from ackord.contract.content import check_content
 from core.intake.payloads import last_rejection
+from core.outline import is_small
 from core.schemas import Flaw, Schema
 
 _MAX_VALUES_SCANNED = 100
@@ -20,7 +21,7 @@ def flawed_rejection(
     between two rejections, it stops early.
     """
     start = _Start()
-    content = check_content(start.of(scanned))
+    content = check_content(scanned if is_small(scanned) else start.of(scanned))
     payload_flaws = schema.chief_flaws(payload)
     doomed = envelope_flaws or not all(flaw.at_marker for flaw in payload_flaws)
     if start.room <= 0 and not doomed and not (content and content.code is Code.PROHIBITED_CONTENT):
