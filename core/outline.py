@@ -14,8 +14,10 @@ _OF_LISTS = _BLIND | {"items", "prefixItems", "minItems", "maxItems"}
 
 def is_small(value: Any) -> bool:
     """Then a short cut would cost more than it saves."""
-    text = msgspec.json.encode(value)
-    return len(text) <= 1024 and text.count(b",") <= 32
+    try:
+        return len(msgspec.msgpack.encode(value)) <= 1024 and msgspec.json.encode(value).count(b",") <= 32
+    except OverflowError:  # a huge integer, which JSON would be slow to write
+        return False
 
 
 def outline(value: Any, schema: Any) -> Any:
