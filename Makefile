@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run lint test browser-test deployment-test docs bench chaos lock
+.PHONY: setup run lint test browser-test deployment-test docs bench chaos fuzz lock
 
 setup: .venv/.installed
 
@@ -37,6 +37,11 @@ bench: setup
 
 chaos: setup
 	$(BIN)/python -m chaos $(ARGS)
+
+TARGETS ?= wire mobile game drone cursor catalog answers
+fuzz: setup
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fuzz]'
+	for target in $(TARGETS); do $(BIN)/python -m fuzz $$target $(ARGS) || exit; done
 
 # Pins the versions that are installed now.
 lock:

@@ -1,8 +1,5 @@
 """Reads a request's token and body, within limits of size and time."""
 
-import gzip
-import io
-import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +7,7 @@ from flask import Request, Response, current_app
 from marshmallow import Schema, ValidationError
 
 from ackord.contract.codes import RequestCode
+from app.encodings import decompressed
 from core.contracts import first_problem
 from core.errors import Refused, Unavailable
 from core.identity.tokens import unauthenticated
@@ -50,7 +48,7 @@ def read_body(request: Request, max_bytes: int) -> bytes:
         except OSError:
             raise Unavailable("The body did not arrive whole and in time.") from None
         if len(body) <= max_bytes:
-            body = _decompressed(body, environ.get("HTTP_CONTENT_ENCODING", ""), max_bytes + 1)
+            body = decompressed(body, environ.get("HTTP_CONTENT_ENCODING", ""), max_bytes + 1)
         if len(body) <= max_bytes:
             return body
     raise Refused(RequestCode.REQUEST_TOO_LARGE, f"The body is over {max_bytes} bytes.")
@@ -68,16 +66,3 @@ def loaded(schema: Schema, given: Any) -> Json:
     except ValidationError as error:
         raise Refused(RequestCode.INVALID_REQUEST, first_problem(error)) from None
     return document
-
-
-def _decompressed(body: bytes, encoding: str, most: int) -> bytes:
-    match encoding.strip().lower():
-        # Some clients put their charset here.
-        case "" | "identity" | "utf-8":
-            return body
-        case "gzip" | "x-gzip":
-            try:
-                return gzip.GzipFile(fileobj=io.BytesIO(body)).read(most)
-            except (OSError, EOFError, zlib.error):
-                raise Refused(RequestCode.MALFORMED_REQUEST, "The body is not valid gzip.") from None
-    raise Refused(RequestCode.MALFORMED_REQUEST, "Content-Encoding must be gzip, or absent.")

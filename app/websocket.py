@@ -21,8 +21,9 @@ from core.errors import Refused
 
 _HANDSHAKE_HEADERS = ("Connection", "Upgrade", "Sec-WebSocket-Key", "Sec-WebSocket-Version")
 _READ_BYTES = 256 * 1024
-# No more than this can be a thousand messages, however small they are.
+# This holds a thousand frames at most, however small they are.
 _PARSE_BYTES = 6 * 1024
+_MAX_FRAGMENTS = 4096
 _PING_SECONDS = 20
 _CLOSE_SECONDS = 2
 
@@ -38,27 +39,32 @@ class WebSocket:
         self._socket: socket.socket = request.environ["wsgi.input"].take_over()
         self._protocol = Protocol(Side.SERVER, state=State.OPEN, max_size=4 * MAX_FRAME_BYTES)
         self._protocol.writes.append(response.serialize())
-        self._unparsed, self._message = memoryview(b""), bytearray()
+        self._unparsed = memoryview(b"")
+        self._fragments: list[bytes] = []
         self._heard_at = self._pinged_at = time.monotonic()
         self._writing = Semaphore()
 
     def receive(self, most: int, timeout: float) -> list[bytes]:
-        """The messages that have arrived, stopping soon after `most`. Empty if none came in time."""
+        """The messages that have arrived, stopping soon after `most` frames. Empty if none came in time."""
         self._flush()
         if self._protocol.state is not State.OPEN:
             raise ConnectionAbortedError
         if not self._unparsed:
             self._unparsed = memoryview(self._read(timeout))
         messages: list[bytes] = []
-        while self._unparsed and len(messages) < most:
+        while self._unparsed and most > 0:
             self._protocol.receive_data(self._unparsed[:_PARSE_BYTES].tobytes())
             self._unparsed = self._unparsed[_PARSE_BYTES:]
             for frame in self._protocol.events_received():
+                most -= 1
                 if isinstance(frame, Frame) and frame.opcode in DATA_OPCODES:
-                    self._message += frame.data
+                    self._fragments.append(bytes(frame.data))
+                    if len(self._fragments) > _MAX_FRAGMENTS:  # the library limits only their bytes
+                        self._protocol.fail(CloseCode.PROTOCOL_ERROR, "too many fragments")
+                        return messages
                     if frame.fin:
-                        messages.append(bytes(self._message))
-                        self._message.clear()
+                        messages.append(b"".join(self._fragments))
+                        self._fragments.clear()
         return messages
 
     def send(self, text: bytes) -> None:

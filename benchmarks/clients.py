@@ -48,9 +48,7 @@ def run(bench: Bench) -> None:
         print(f"ackord {command}: {statistics.median(time_command(bench, *command.split()) for _ in range(5)):.2f} s")
 
 
-def time_command(
-    bench: Bench, *arguments: str, program: str | Path = _ACKORD
-) -> float:
+def time_command(bench: Bench, *arguments: str, program: str | Path = _ACKORD) -> float:
     began, environment = time.perf_counter(), os.environ | {"ACKORD_HOME": str(bench.stack.home.path)}
     subprocess.run(
         [program, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment, check=True

@@ -89,7 +89,7 @@ def test_a_rejected_frame_counts_towards_the_ack_and_its_body_is_kept(ackord, as
 
 def test_a_frame_that_keeps_crashing_its_actor_is_rejected(ackord, asset):
     ackord.stop_workers()
-    worker = ackord.start("crashing", "python -m tests.support.faulty_worker CrashOnPoison")
+    worker = ackord.start("crashing-on-frames", "python -m tests.support.faulty_worker CrashOnPoison")
     eventually(lambda: ackord.live_workers() == {worker.pid})
     assert asset.post(1, asset.frame(2, status_text="poison"), 3) == 3
     assert (asset.audit(), worker.log.read_text().count("ValueError\n")) == ([("rejected", 2)], 3)

@@ -2,9 +2,12 @@
 
 import time
 from datetime import datetime
+from typing import NamedTuple
 
 # Smaller differences are latency, or too small for any rule to mind.
 _TOLERANCE_SECONDS = 60
+# The years 2001 and 2286. Outside them it is no server's time, and may be none that can be written.
+_EARLIEST, _LATEST = 1e9, 1e10
 
 
 class Clock:
@@ -19,6 +22,20 @@ class Clock:
     def after(self, seconds: float) -> float:
         """When a wait that starts now is over."""
         return self.time() + seconds
+
+
+class Wait(NamedTuple):
+    """It is also over once the clock has gone back to before its start, so a reset clock strands nothing."""
+
+    since: float = 0
+    until: float = 0
+
+    @classmethod
+    def of(cls, clock: Clock, seconds: float) -> "Wait":
+        return cls(clock.time(), clock.after(seconds))
+
+    def left(self, clock: Clock) -> float:
+        return self.until - now if self.since <= (now := clock.time()) < self.until else 0
 
 
 class CorrectedClock:
@@ -37,7 +54,9 @@ class CorrectedClock:
     def learn(self, server_time: object) -> None:
         try:
             theirs = datetime.fromisoformat(str(server_time)).timestamp()
-        except ValueError:
+        except (ValueError, OverflowError, OSError):
+            return
+        if not _EARLIEST < theirs < _LATEST:
             return
         now = self._clock.time()
         self._correction = (

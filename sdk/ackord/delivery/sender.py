@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ackord.contract.codes import RequestCode
 from ackord.delivery.backoff import Backoff
-from ackord.delivery.clock import Clock
+from ackord.delivery.clock import Clock, Wait
 from ackord.delivery.http import Response, Transport, gzipped
 from ackord.delivery.tokens import TokenSource
 from ackord.queue import Quarantined, Queue, Record, StorageError, Transaction
@@ -16,7 +16,6 @@ log = logging.getLogger("ackord")
 
 SENT = "sent"
 REJECTED = "server_reject"
-UNDECRYPTABLE = "undecryptable"
 
 _SUCCESSES_BEFORE_GROWING = 4
 
@@ -46,6 +45,9 @@ class Pause(NamedTuple):
     until: float = 0
     asked_until: float = 0  # by the server's Retry-After
 
+    def left(self, clock: Clock, *, eager: bool = False) -> float:
+        return Wait(self.since, self.asked_until if eager else self.until).left(clock)
+
 
 class Sender(ABC):
     def __init__(self, link: Link, lane: str, path: str, tokens: TokenSource, batch_size: int) -> None:
@@ -71,7 +73,7 @@ class Sender(ABC):
 
     @property
     def is_paused(self) -> bool:
-        return self._pause is not None and self._pause.since <= self._clock.time() < self._pause.until
+        return self._pause is not None and self._pause.left(self._clock) > 0
 
     def deliver(self, may_go_on: Callable[[], bool], *, eager: bool = False) -> float | None:
         """Sends what is due. Returns the seconds until more is, or None if the lane is empty.
@@ -80,15 +82,14 @@ class Sender(ABC):
         """
         try:
             pause = self._pause = self._pause or Pause(*self._queue.write(self._saved_pause))
-            now, until = self._clock.time(), pause.asked_until if eager else pause.until
-            if pause.since <= now < until:
-                return until - now
+            if seconds := pause.left(self._clock, eager=eager):
+                return seconds
             if not self._drain(may_go_on):
-                return max(0, self._pause.until - self._clock.time())
+                return self._pause.left(self._clock)
             due_at = self._queue.write(lambda transaction: transaction.next_due(self.lane))
         except StorageError as error:
             log.warning("The queue cannot be used just now: %s", error)
-            return max(0, self._back_off().until - self._clock.time())
+            return self._back_off().left(self._clock)
         return None if due_at is None else max(0, due_at - self._clock.time())
 
     def _drain(self, may_go_on: Callable[[], bool]) -> bool:
@@ -124,8 +125,7 @@ class Sender(ABC):
             records = transaction.read(self.lane, self._limit, after=after, due_by=self._clock.time())
             for record in records:
                 if record.body is None:
-                    note = Quarantined(None, None, UNDECRYPTABLE, "damaged on the disk", self._clock.time(), 0)
-                    transaction.quarantine(record, note, UNDECRYPTABLE)
+                    transaction.quarantine_damaged(record, None, self._clock.time())
             return [record for record in records if record.body], records[-1].sequence if records else None
 
         return self._queue.read(take)

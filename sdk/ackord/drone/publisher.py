@@ -10,13 +10,13 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from ackord.contract.routes import DRONE_SESSIONS, topic
-from ackord.delivery.clock import CorrectedClock
+from ackord.delivery.clock import CorrectedClock, Wait
 from ackord.delivery.http import gzipped
-from ackord.delivery.sender import UNDECRYPTABLE, Link
+from ackord.delivery.sender import Link
 from ackord.drone import messages
 from ackord.drone.flights import FIRST_SEQUENCE, Flight, Flights, Position
 from ackord.drone.mqtt import MqttLink
-from ackord.queue import Quarantined, Record, Transaction
+from ackord.queue import Record, Transaction
 
 log = logging.getLogger("ackord")
 
@@ -48,7 +48,7 @@ class Publisher:
         self._position = Position()
         self._sent_through = self._failures = self._connection = 0
         self._platform_has: int | None = None
-        self._timer = self._status_timer = (0.0, 0.0)
+        self._timer = self._status_timer = Wait()
         self._reported_pressure: str | None = None
         self._damaged: set[int] = set()
 
@@ -62,7 +62,7 @@ class Publisher:
         self._position = last, acknowledged = self._station.with_flights(lambda f: f.position(self._flight.key))
         if last < FIRST_SEQUENCE:
             return False
-        if self.session_uuid is None and (eager or self._is_over(self._timer)):
+        if self.session_uuid is None and (eager or not self._timer.left(self._clock)):
             self._open_session()
         if self.session_uuid is not None and self._station.mqtt.connected:
             reconnected, self._connection = (
@@ -72,7 +72,7 @@ class Publisher:
             if reconnected or acknowledged > earlier.acknowledged or self._sent_through <= acknowledged:
                 self._sent_through = acknowledged if reconnected else max(self._sent_through, acknowledged)
                 self._wait(failures=0)
-            elif self._is_over(self._timer):
+            elif not self._timer.left(self._clock):
                 self._sent_through = acknowledged
                 self._wait(self._failures + 1)
                 if self._failures >= _RESENDS_BEFORE_DOUBT:
@@ -143,10 +143,7 @@ class Publisher:
                 return records
             for record in damaged:
                 self._damaged.add(record.sequence)
-                note = Quarantined(
-                    str(record.sequence), None, UNDECRYPTABLE, "damaged on the disk", self._clock.time(), 0
-                )
-                transaction.quarantine(record, note, UNDECRYPTABLE)
+                transaction.quarantine_damaged(record, str(record.sequence), self._clock.time())
 
     def _send_gap(self, session_uuid: str, start: int, end: int, reason: str) -> bool:
         now = messages.time_text(self._clock.time())
@@ -155,10 +152,10 @@ class Publisher:
         )
 
     def _send_status(self, session_uuid: str, pressure: str) -> None:
-        if pressure == self._reported_pressure and not self._is_over(self._status_timer):
+        if pressure == self._reported_pressure and self._status_timer.left(self._clock):
             return
         frames, size = self._station.link.queue.write(Transaction.size)
-        self._reported_pressure, self._status_timer = pressure, (self._clock.time(), self._clock.after(_STATUS_SECONDS))
+        self._reported_pressure, self._status_timer = pressure, Wait.of(self._clock, _STATUS_SECONDS)
         self._declare(
             "adapter_status",
             session_uuid,
@@ -183,10 +180,7 @@ class Publisher:
     def _wait(self, failures: int, at_least: float = 0) -> None:
         self._failures = failures
         seconds = max(min(at_least, 3600), self._station.link.backoff.delay(failures + 1))
-        self._timer = self._clock.time(), self._clock.after(seconds)
-
-    def _is_over(self, timer: tuple[float, float]) -> bool:
-        return not timer[0] <= self._clock.time() < timer[1]
+        self._timer = Wait.of(self._clock, seconds)
 
 
 def _is_uuid(text: str) -> bool:

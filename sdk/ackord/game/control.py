@@ -7,6 +7,7 @@ from typing import Any
 
 from ackord.contract.diagnostics import FILTER_REASONS, LOSS_REASONS
 from ackord.contract.routes import GAME_CONFIG, GAME_DIAGNOSTICS
+from ackord.delivery.clock import Wait
 from ackord.delivery.http import gzipped
 from ackord.delivery.sender import SENT, Link
 from ackord.delivery.tokens import TokenSource
@@ -35,7 +36,7 @@ class Control:
     def __init__(self, link: Link, tokens: TokenSource, capacity: int, interval: float) -> None:
         self._queue, self._transport, self._clock, _ = link
         self._tokens, self._capacity, self._interval = tokens, capacity, interval
-        self._synced = (0.0, 0.0)
+        self._synced = Wait()
         self._etag = ""
         self._reported: dict[str, Any] | None = None
         self.filters = Filters()
@@ -43,9 +44,8 @@ class Control:
             self.filters = Filters.from_config(self._queue.write(lambda t: t.get("config"))) or self.filters
 
     def sync(self, *, eager: bool) -> None:
-        since, until = self._synced
-        if (eager or not since <= self._clock.time() < until) and (token := self._tokens.get()):
-            self._synced = self._clock.time(), self._clock.after(self._interval)
+        if (eager or not self._synced.left(self._clock)) and (token := self._tokens.get()):
+            self._synced = Wait.of(self._clock, self._interval)
             with suppress(StorageError):
                 self._fetch_config(token)
                 self._report(token)

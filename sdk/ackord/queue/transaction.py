@@ -17,6 +17,7 @@ from ackord.queue.file import QueueFile
 _ROWS_PER_STATEMENT = 500
 _MAX_QUARANTINED = 500
 _MAX_MESSAGE_LENGTH = 300
+_UNDECRYPTABLE = "undecryptable"
 # Counts of something other than events. They take no part in the balance.
 _STATISTIC = "#"
 
@@ -120,6 +121,9 @@ class Transaction:
             body = json.dumps(note._replace(code=note.code[:64], message=note.message[:_MAX_MESSAGE_LENGTH])).encode()
             added = self._sql.execute("INSERT INTO quarantine (body) VALUES (?)", [self._cipher.seal(body, b"")])
             self._sql.execute("DELETE FROM quarantine WHERE id <= ? - ?", [added.lastrowid, _MAX_QUARANTINED])
+
+    def quarantine_damaged(self, record: Record, name: str | None, now: float) -> None:
+        self.quarantine(record, Quarantined(name, None, _UNDECRYPTABLE, "damaged on the disk", now, 0), _UNDECRYPTABLE)
 
     def quarantined(self) -> list[Quarantined]:
         bodies = [self._cipher.open(body, b"") for (body,) in self._sql.execute("SELECT body FROM quarantine")]
