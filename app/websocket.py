@@ -60,7 +60,7 @@ class WebSocket:
                 if isinstance(frame, Frame) and frame.opcode in DATA_OPCODES:
                     self._fragments.append(bytes(frame.data))
                     if len(self._fragments) > _MAX_FRAGMENTS:  # the library limits only their bytes
-                        self._protocol.fail(CloseCode.PROTOCOL_ERROR, "too many fragments")
+                        self._protocol.fail(CloseCode.PROTOCOL_ERROR, f"over {_MAX_FRAGMENTS} fragments")
                         return messages
                     if frame.fin:
                         messages.append(b"".join(self._fragments))

@@ -67,15 +67,18 @@ class Sender(ABC):
         await self.greet()
 
     async def fly(self, pause: float = 0) -> None:
-        unacknowledged: deque[tuple[int, float]] = deque()
+        unacknowledged: deque[tuple[int, float, bytes]] = deque()
         heard = b""
         while self._bursts or unacknowledged:
             while self._bursts and self._bursts[0][0] <= self.acknowledged + self._window:
                 last, data = self._bursts.popleft()
-                unacknowledged.append((last, time.perf_counter()))
+                unacknowledged.append((last, time.perf_counter(), data))
                 self._writer.write(data)
             if not (data := await self._reader.read(65536)):
                 raise ConnectionResetError
+            if b"HTTP/1.1 503" in data:
+                await asyncio.sleep(0.1)
+                self._writer.writelines(burst for *_, burst in unacknowledged)
             heard = heard[-64:] + data
             self.acknowledged = max([self.acknowledged, *map(int, _ACK.findall(heard))])
             while unacknowledged and unacknowledged[0][0] <= self.acknowledged:

@@ -2,7 +2,7 @@
 
 import click
 
-from cli.options import opaque_id, open_services
+from cli.options import opaque_id, open_services, stored_id
 from core import migrate as migrations
 from core.identity.members import add_member, remove_member
 from core.keys import Keyring
@@ -43,7 +43,7 @@ def add(vendor_id: str, member_id: str) -> None:
 
 
 @member.command()
-@click.argument("member_id", type=opaque_id)
+@click.argument("member_id", type=stored_id)
 def remove(member_id: str) -> None:
     """End a membership. The member's tokens stop working within seconds."""
     if not remove_member(open_services().database, member_id):

@@ -6,7 +6,7 @@ import click
 
 from ackord.contract.documents import format_time
 from cli.display import print_table, progress_bar
-from cli.options import duration, opaque_id, open_services, selection_options
+from cli.options import duration, open_services, selection_options, stored_id
 from core.identity.principal import PLAYER, USER, VENDOR_MEMBER
 from core.operations import erasure
 from core.operations.datasets import DATASETS, Selection
@@ -21,7 +21,7 @@ _NOT_CONFIRMED = "Nothing was deleted. Add --yes to go ahead."
 
 @click.command()
 @click.argument("actor_type", type=click.Choice([USER, VENDOR_MEMBER, PLAYER]))
-@click.argument("actor_id", metavar="ID", type=opaque_id)
+@click.argument("actor_id", metavar="ID", type=stored_id)
 @yes_option
 @dry_run_option
 def erase(actor_type: str, actor_id: str, yes: bool, dry_run: bool) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from ackord.contract.private_values import PHONE, contact_kind
 from core.database import quiet_the_pool
 from core.identity.principal import opaque_id_problem
 from core.operations.datasets import DATASETS, Selection
@@ -26,6 +27,11 @@ def opaque_id(value: str) -> str:
     if problem := opaque_id_problem(value):
         raise ValueError(f"it {problem}")
     return value
+
+
+def stored_id(value: str) -> str:
+    """What looks like a phone number changes between versions, and whoever is stored must stay within reach."""
+    return value if contact_kind(value) == PHONE else opaque_id(value)
 
 
 def duration(value: Any) -> timedelta:
@@ -48,7 +54,7 @@ def selection_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives the command a `selection`."""
 
     @click.argument("dataset", type=click.Choice(list(DATASETS)))
-    @click.option("--actor", type=opaque_id, help="A user's, member's or player's id, or an asset's UUID.")
+    @click.option("--actor", type=stored_id, help="A user's, member's or player's id, or an asset's UUID.")
     @click.option("--type", "event_type", type=opaque_id, help="An event type.")
     @click.option("--since", type=moment, help="From this time, such as 2027-01-02T10:00:00Z, 2027-01-02 or 7d.")
     @click.option("--until", type=moment, help="Up to this time, and not including it.")

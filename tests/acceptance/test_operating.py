@@ -31,6 +31,10 @@ def test_erasing_a_user_or_a_member_leaves_their_id_nowhere_even_after_a_replay(
     assert not re.search(f"{user}|{member}", ackord.everything_stored() + ackord.logs() + receipt)
 
 
+def test_an_id_that_has_come_to_look_like_a_phone_number_can_still_be_erased(ackord):
+    assert "Erased at" in ackord.cli("erase", "user", "001-202-555-0143", "--yes").stdout
+
+
 def test_an_erased_players_id_is_refused_for_good(ackord):
     player, other, token = new_id(), new_id(), ackord.issue("game", GAME)
     ackord.request("POST", GAME_RPC, token, [call(player), call(other), call(player, type=1)])

@@ -5,7 +5,8 @@ import time
 import pytest
 
 from ackord.delivery import Backoff, HttpTransport
-from tests.support.clients import error_reply, failing, file_bytes, queue_file, reply
+from ackord.delivery.clock import CorrectedClock
+from tests.support.clients import SetClock, error_reply, failing, file_bytes, queue_file, reply
 from tests.support.http_stub import http_stub
 from tests.support.rigs import RIGS
 
@@ -119,6 +120,13 @@ def test_a_clock_that_jumps_back_12_days_strands_no_retry(rig, failure):
     rig.clock.error, rig.server.reject = -12 * 86400, lambda event: None
     assert rig.client.deliver_due() is None
     assert rig.stored() == [0]
+
+
+@pytest.mark.parametrize("server_time", ["0001-01-01T00:00+23", "0001-01-01T00:00", "9999-12-31T23:59Z", None])
+def test_a_server_time_that_cannot_be_is_ignored(server_time):
+    corrected = CorrectedClock(clock := SetClock())
+    corrected.learn(server_time)
+    assert corrected.time() == clock.time()
 
 
 @pytest.mark.parametrize("value", [float("nan"), float("inf"), object, {1, 2}, "\ud800", "\0"], ids=ascii)
