@@ -1,7 +1,6 @@
 """Mobile and game events: each is validated as a message of its own, and a read's worth is stored together."""
 
 import logging
-import uuid
 from collections import Counter, defaultdict
 
 import dramatiq
@@ -11,29 +10,32 @@ from actors import services
 from core.errors import Unavailable
 from core.game import rules as game_rules
 from core.game.protocol import GAME
-from core.intake.model import Ingestion, Judged, Outcome, Protocol, Stored, Verdict
+from core.intake.model import DUPLICATE, NEW, Ingestion, Judged, Outcome, Protocol, Verdict
 from core.intake.store import OUR_FAULT, EventStore
-from core.mobile import rules as mobile_rules
+from core.logs import log_each
+from core.mobile import precedent
 from core.mobile.protocol import MOBILE
 from core.queue.bundle import Answer, Settled
+from core.queue.delivery import QuietActor
 from core.queue.names import INGEST_QUEUE
+from core.schemas import uuid_text
 
 log = logging.getLogger("ackord.events")
 
 _PROTOCOLS = {protocol.name: protocol for protocol in (MOBILE, GAME)}
 
 
-@dramatiq.actor(queue_name=INGEST_QUEUE)
+@dramatiq.actor(queue_name=INGEST_QUEUE, actor_class=QuietActor)
 def validate_event(ingestion: Ingestion, event: bytes) -> Verdict:
-    return mobile_rules.judge(ingestion, event, services.catalogs.known)
+    return precedent.judge(ingestion, event, services.catalogs.known)
 
 
-@dramatiq.actor(queue_name=INGEST_QUEUE)
+@dramatiq.actor(queue_name=INGEST_QUEUE, actor_class=QuietActor)
 def validate_call(ingestion: Ingestion, call: bytes) -> Verdict:
     return game_rules.judge(ingestion, call, services.catalogs.known)
 
 
-@dramatiq.actor(queue_name=INGEST_QUEUE)
+@dramatiq.actor(queue_name=INGEST_QUEUE, actor_class=QuietActor)
 def store_events(bundles: list[Settled]) -> list[Answer]:
     groups: dict[str, dict[int, Judged]] = defaultdict(dict)
     for position, (ingestion, items, results, _) in enumerate(bundles):
@@ -52,18 +54,21 @@ def store_events(bundles: list[Settled]) -> list[Answer]:
             continue
         for (position, judged), outcomes in zip(group.items(), committed, strict=True):
             answers[position] = protocol.answer(*judged, outcomes)
-            if log.isEnabledFor(logging.INFO):
-                log.info("Committed a batch.", extra=_about(judged.ingestion) | _summary(outcomes))
+        if log.isEnabledFor(logging.INFO):
+            log_each(log, "Committed a batch.", list(map(_summary, group.values(), committed)))
     return answers
 
 
 def _about(ingestion: Ingestion) -> dict[str, object]:
-    return {"ingestion_id": uuid.UUID(bytes=ingestion["ingestion_id"]), "application_id": ingestion["application_id"]}
+    return {"ingestion_id": uuid_text(ingestion["ingestion_id"]), "application_id": ingestion["application_id"]}
 
 
-def _summary(outcomes: list[Outcome]) -> dict[str, int]:
-    codes = Counter(outcome.code.value for outcome in outcomes if isinstance(outcome, Rejection))
-    return {kind.value: outcomes.count(kind) for kind in Stored} | codes
+def _summary(judged: Judged, outcomes: list[Outcome]) -> dict[str, object]:
+    stored, duplicates = outcomes.count(NEW), outcomes.count(DUPLICATE)
+    summary = _about(judged.ingestion) | {"stored": stored, "duplicate": duplicates}
+    if stored + duplicates < len(outcomes):
+        summary |= Counter(outcome.code.value for outcome in outcomes if isinstance(outcome, Rejection))
+    return summary
 
 
 def _crashed(protocol: Protocol, ingestion: Ingestion, item: bytes) -> Verdict:

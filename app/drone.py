@@ -6,7 +6,7 @@ from ackord.contract.codes import RequestCode
 from ackord.contract.limits import MAX_BATCH_BYTES, MAX_FRAMES_PER_REQUEST, MAX_ID_BYTES
 from ackord.contract.routes import DRONE_FRAMES, DRONE_SESSIONS, DRONE_WEBSOCKET
 from app.drone_socket import converse
-from app.requests import bearer_token, current_services, json_response, read_body, read_document, sender_of
+from app.requests import Committed, bearer_token, current_services, json_response, read_body, read_document, sender_of
 from app.websocket import WebSocket
 from core.drone.ingest import bundle_of
 from core.drone.rules import item_for
@@ -27,7 +27,7 @@ def sessions() -> Response:
     key = request.headers.get("Idempotency-Key", "").strip()
     if not (0 < len(key) <= MAX_ID_BYTES and key.isprintable()):
         raise Refused(RequestCode.INVALID_REQUEST, f"Idempotency-Key must have 1 to {MAX_ID_BYTES} characters.")
-    body = read_document(request, _SESSION)
+    body = read_document(request.environ, _SESSION)
     session_uuid, created = open_session(
         services.database, asset_uuid, key, body["started_at"], body["first_sequence_number"]
     )
@@ -38,11 +38,11 @@ def sessions() -> Response:
 def frames() -> Response:
     """Its only limit of rate is the sender's fair share: an autopilot may post each frame alone, 50 times a second."""
     services, asset_uuid = current_services(), _asset()
-    messages, _ = split_list(read_body(request, MAX_BATCH_BYTES))
+    messages, _ = split_list(read_body(request.environ, MAX_BATCH_BYTES))
     if len(messages) > MAX_FRAMES_PER_REQUEST:
         raise Refused(RequestCode.REQUEST_TOO_LARGE, f"A request may have {MAX_FRAMES_PER_REQUEST} messages.")
     bundle = bundle_of([item_for(asset_uuid, message) for message in messages])
-    return json_response(services.caller.submit(sender_of(request.environ), bundle))
+    return Committed(services.caller.submit(sender_of(request.environ), bundle))
 
 
 @routes.get(DRONE_WEBSOCKET, websocket=True)
@@ -55,4 +55,4 @@ def websocket() -> Response:
 
 
 def _asset() -> str:
-    return current_services().authenticator.authenticate(bearer_token(request), ASSET).id
+    return current_services().authenticator.authenticate(bearer_token(request.environ), ASSET).id

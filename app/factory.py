@@ -2,12 +2,13 @@ from flask import Flask
 
 from app import console, drone, feed, game, health, metrics, mobile, openapi
 from app.errors import handle_errors
+from app.lean_flask import LeanFlask
 from app.overload import shed_load
 from core.services import Services
 
 
 def create_app(services: Services) -> Flask:
-    app = Flask("app", static_folder=None)
+    app = LeanFlask("app")
     app.extensions["ackord"] = services
     for module in (health, mobile, game, drone, feed, metrics, openapi, console):
         app.register_blueprint(module.routes)

@@ -15,7 +15,7 @@ _PAGE_REQUEST = PageRequest()
 
 @routes.get(f"{FEED}<any({', '.join(map(repr, DATASETS))}):name>")
 def feed(name: str) -> Response:
-    operator, dataset = operator_with(bearer_token(request)), DATASETS[name]
+    operator, dataset = operator_with(bearer_token(request.environ)), DATASETS[name]
     if dataset is not FRAMES:
         require_unlimited(operator)
     wanted = loaded(_PAGE_REQUEST, request.args.to_dict())

@@ -9,7 +9,7 @@ from flask import Blueprint, Response, request
 from ackord.contract.codes import RequestCode
 from ackord.contract.limits import MAX_GAME_BATCH_BYTES
 from ackord.contract.routes import GAME_CONFIG, GAME_DIAGNOSTICS, GAME_RPC
-from app.requests import bearer_token, current_services, json_response, read_body, read_document, sender_of
+from app.requests import Committed, bearer_token, current_services, json_response, read_body, read_document, sender_of
 from core.errors import Refused
 from core.game.diagnostics import DiagnosticsSchema, save_diagnostics
 from core.game.protocol import PARSE_ERROR, players_in, read_calls, standard_error
@@ -31,7 +31,7 @@ _configs: TTLCache[str, bytes] = TTLCache(1000, ttl=1)
 def rpc() -> Response:
     services, application_id = current_services(), _game()
     try:
-        calls = read_calls(read_body(request, MAX_GAME_BATCH_BYTES))
+        calls = read_calls(read_body(request.environ, MAX_GAME_BATCH_BYTES))
     except NotJson:
         return json_response(encode(standard_error(PARSE_ERROR)))
     if not calls.items:
@@ -41,7 +41,7 @@ def rpc() -> Response:
     responses = services.caller.submit(sender_of(request.environ), bundle)
     if not responses:  # notifications alone; a 204 would look like a refusal to a simple sender
         return Response(content_type="text/plain")
-    return json_response(responses if calls.is_batch else responses[1:-1])
+    return Committed(responses if calls.is_batch else responses[1:-1])
 
 
 @routes.get(GAME_CONFIG)
@@ -59,7 +59,7 @@ def config() -> Response:
 @routes.post(GAME_DIAGNOSTICS)
 def diagnostics() -> Response:
     application_id = _game()
-    report = read_document(request, _DIAGNOSTICS)
+    report = read_document(request.environ, _DIAGNOSTICS)
     _count_request(application_id, {report["device_id"]})
     save_diagnostics(current_services().database, application_id, report)
     return json_response(b'{"recorded":true}')
@@ -67,7 +67,7 @@ def diagnostics() -> Response:
 
 def _game() -> str:
     services = current_services()
-    token = bearer_token(request, otherwise=lambda: request.args.get("key"))
+    token = bearer_token(request.environ, otherwise=lambda: request.args.get("key"))
     application_id = services.authenticator.authenticate(token, GAME).id
     services.catalogs.check_application(application_id, GAME)
     return application_id

@@ -20,7 +20,7 @@ _ROUTES = {"mobile": "mobile", "vendor": "mobile", "game": "game", "drone": "dro
 
 @routes.get("/metrics")
 def metrics() -> Response:
-    require_unlimited(operator_with(bearer_token(request)))
+    require_unlimited(operator_with(bearer_token(request.environ)))
     collector = Metrics(current_services(), current_app.extensions["request_counts"])
     return Response(generate_latest(collector), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 

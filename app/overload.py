@@ -5,13 +5,12 @@ from typing import Any
 
 from flask import Flask
 
-from ackord.contract.routes import DRONE_FRAMES, GAME_RPC, MOBILE_EVENTS
+from ackord.contract.routes import INTAKE
 from app.errors import error_answer
 from app.requests import sender_of
 from core.queue.admission import Overloaded
 from core.services import Services
 
-_INTAKE = frozenset({*MOBILE_EVENTS.values(), GAME_RPC, DRONE_FRAMES})
 _OVERLOADED = Overloaded()
 
 
@@ -19,7 +18,7 @@ def shed_load(app: Flask, services: Services) -> None:
     inner, has_room = app.wsgi_app, services.caller.admission.has_room
 
     def guarded(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-        if environ["PATH_INFO"] not in _INTAKE or environ["REQUEST_METHOD"] != "POST" or has_room(sender_of(environ)):
+        if environ["PATH_INFO"] not in INTAKE or environ["REQUEST_METHOD"] != "POST" or has_room(sender_of(environ)):
             return inner(environ, start_response)
         status, headers, body = error_answer(_OVERLOADED)
         start_response(status, headers)

@@ -15,20 +15,19 @@ from core.drone.acks import Ack
 from core.game import rules as game_rules
 from core.intake import store
 from core.intake.model import Verdict
-from core.mobile import rules as mobile_rules
+from core.locks import intake_transaction
+from core.mobile import precedent
 from workers import ingest
 
 
 def answer_before_the_commit() -> None:
-    real = Database.transaction
-
     @contextmanager
-    def transaction(database: Database) -> Iterator[Connection]:
+    def transaction(database: Database, timeout: float) -> Iterator[Connection]:
         with ExitStack() as exits:
-            yield exits.enter_context(real(database))
+            yield exits.enter_context(intake_transaction(database, timeout))
             threading.Timer(0.1, exits.pop_all().close).start()
 
-    patch.object(Database, "transaction", transaction).start()
+    patch.object(store, "intake_transaction", transaction).start()
 
 
 def commit_without_a_flush() -> None:
@@ -49,8 +48,7 @@ def forget_what_is_a_repeat() -> None:
 
 
 def acknowledge_one_frame_too_many() -> None:
-    real = Ack.now
-    patch.object(Ack, "now", lambda asset, session, sequence: real(asset, session, sequence + 1)).start()
+    patch("core.drone.store.Ack", lambda asset, session, sequence, at: Ack(asset, session, sequence + 1, at)).start()
 
 
 def miscount() -> None:
@@ -70,7 +68,7 @@ def keep_rejected_values() -> None:
             logging.getLogger("ackord").debug("Rejected %s", raw)
             services.redis.set("dead-letter", raw)
 
-    _after_judging(mobile_rules, keep)
+    _after_judging(precedent, keep)
 
 
 def _after_judging(rules: Any, act: Callable[[bytes, Verdict], None]) -> None:

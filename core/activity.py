@@ -3,6 +3,7 @@
 from collections import Counter
 
 from core.database import Connection, Database
+from core.statements import JSONB, Statement
 from core.wire import encode
 
 # By application, event type and outcome.
@@ -10,17 +11,17 @@ Outcomes = Counter[tuple[str, str, str]]
 
 _ADD = """ON CONFLICT (period, writer, route, application_id, event_type, outcome) DO UPDATE
           SET count = activity.count + excluded.count, last_at = greatest(activity.last_at, excluded.last_at)"""
+_RECORD = Statement(
+    f"""INSERT INTO analytics_intake.activity
+        SELECT date_trunc('minute', now()), pg_backend_pid(), $1::text, entry ->> 0, entry ->> 1, entry ->> 2,
+               (entry ->> 3)::numeric, clock_timestamp()
+        FROM jsonb_array_elements($2::jsonb) AS entry {_ADD}"""
+)
 
 
 def record_activity(connection: Connection, route: str, outcomes: Outcomes) -> None:
     if rows := [(*key, count) for key, count in outcomes.items() if count]:
-        connection.execute(
-            f"""INSERT INTO analytics_intake.activity
-                SELECT date_trunc('minute', now()), pg_backend_pid(), %s, entry ->> 0, entry ->> 1, entry ->> 2,
-                       (entry ->> 3)::numeric, clock_timestamp()
-                FROM jsonb_array_elements(%s::jsonb) AS entry {_ADD}""",
-            [route, encode(rows).decode()],
-        )
+        _RECORD.run(connection, route.encode(), JSONB + encode(rows))
 
 
 def merge_old_activity(database: Database) -> None:

@@ -1,4 +1,4 @@
-"""Connections to PostgreSQL. Nothing relies on session state, so a transaction pooler may sit in between."""
+"""Connections to PostgreSQL. A transaction pooler may sit in between."""
 
 import logging
 from collections.abc import Iterator
@@ -14,8 +14,6 @@ from psycopg_pool import ConnectionPool
 
 from core.errors import Unavailable
 
-Connection = psycopg.Connection[tuple[Any, ...]]
-
 _DEFAULTS = {
     "application_name": "ackord",
     "client_encoding": "UTF8",
@@ -27,10 +25,16 @@ _DEFAULTS = {
 _WAIT_SECONDS = 2
 
 
+class Connection(psycopg.Connection[tuple[Any, ...]]):
+    # The names of its prepared statements. None behind a pooler, where the next transaction may not find them.
+    prepared: set[bytes] | None = None
+
+
 class Database:
     def __init__(self, url: str, *, max_connections: int = 4) -> None:
         self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
         self._pool: ConnectionPool[Connection] = ConnectionPool(
+            connection_class=Connection,
             kwargs=self._options | {"autocommit": True, "prepare_threshold": None},
             min_size=0,
             max_size=max_connections,
@@ -40,6 +44,7 @@ class Database:
             # Left alone, the pool backs off for minutes, and service would resume long after PostgreSQL did.
             reconnect_timeout=0.5,
             check=self._check,
+            configure=_configure,
         )
 
     @contextmanager
@@ -48,8 +53,6 @@ class Database:
             self._pool.open()
         try:
             with self._pool.connection() as connection:
-                # Intake reads what was committed while it waited for a lock, whatever the server's default.
-                connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
                 yield connection
         except (errors.UndefinedTable, errors.InvalidSchemaName) as error:
             raise Unavailable("The database is not up to date. Run `ackord migrate`.") from error
@@ -83,11 +86,21 @@ class Database:
         self._pool.close()
 
     def _check(self, connection: Connection) -> None:
+        """Without a round trip: a server that has gone has left a last message, and then the end of the stream."""
         try:
-            connection.execute("")
+            connection.pgconn.consume_input()
+            connection.pgconn.consume_input()
         except psycopg.OperationalError:
             self._pool.drain()  # the server went away, so the other idle connections are dead too
             raise
+
+
+def _configure(connection: Connection) -> None:
+    # We read what was committed while we waited for a lock, whatever the server's default.
+    connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+    # A pooler makes up the process id that it greets us with.
+    if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
+        connection.prepared = set()
 
 
 def quiet_the_pool() -> None:

@@ -1,8 +1,11 @@
 """The locks by which processes take turns in PostgreSQL, and what happens when one freezes while it holds any."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 from core.database import Connection, Database
+from core.statements import run_script
 
 _FROZEN_SECONDS = 5
 
@@ -25,16 +28,22 @@ def try_lock(connection: Connection, lock: Lock) -> bool:
     return connection.execute("SELECT pg_try_advisory_xact_lock(%s)", [int(lock)]).fetchone() == (True,)
 
 
-def begin_intake(connection: Connection, timeout_seconds: float) -> None:
-    """Makes this transaction's commit durable, whatever the server's default, and bounds its waits."""
-    connection.execute(
-        """SELECT set_config('synchronous_commit',
-                      replace(replace(current_setting('synchronous_commit'), 'off', 'on'), 'local', 'on'), true),
-                  set_config('statement_timeout', %(timeout)s, true),
-                  set_config('idle_in_transaction_session_timeout', %(timeout)s, true),
-                  pg_advisory_xact_lock_shared(%(lock)s)""",
-        {"timeout": str(int(timeout_seconds * 1000)), "lock": int(Lock.INTAKE)},
-    )
+@contextmanager
+def intake_transaction(database: Database, timeout_seconds: float) -> Iterator[Connection]:
+    """Its commit is durable, whatever the server's default, and its waits are bounded."""
+    timeout = int(timeout_seconds * 1000)
+    with database.connection() as connection:  # which commits or rolls back
+        # One round trip. All of intake's reads go by an index, also when the planner takes a table for empty.
+        run_script(
+            connection,
+            f"""BEGIN ISOLATION LEVEL READ COMMITTED;
+                SET LOCAL statement_timeout = {timeout}; SET LOCAL idle_in_transaction_session_timeout = {timeout};
+                SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_generic_plan;
+                SELECT pg_advisory_xact_lock_shared({Lock.INTAKE}),
+                       CASE WHEN current_setting('synchronous_commit') IN ('off', 'local')
+                            THEN set_config('synchronous_commit', 'on', true) END""",
+        )
+        yield connection
 
 
 def hold_intake(connection: Connection) -> int:

@@ -14,6 +14,10 @@ from core.settings import Settings
 
 _QUOTES_NO_DATA = (AckordError, OSError, ImportError, redis.ConnectionError, redis.TimeoutError)
 _RECORD_ATTRIBUTES = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+_LINES = "ackord_lines"
+# Processes may share a pipe, in which only a write of up to 4 KiB stays in one piece.
+_LINES_PER_WRITE = 10
+_as_json = json.JSONEncoder(default=str).encode
 
 
 def describe(error: BaseException) -> str:
@@ -41,11 +45,19 @@ class Formatter(logging.Formatter):
             if not isinstance(error, AckordError):
                 stack = "".join(traceback.format_tb(error.__traceback__)).rstrip()
         level, message = record.levelname.lower(), record.getMessage()
+        lines = [line | details for line in details.pop(_LINES, [{}])]
         if self.as_json:
-            line = {"time": moment.isoformat(), "level": level, "process": self.process, "message": message}
-            return json.dumps(line | details | ({"stack": stack} if stack else {}), default=str)
-        pairs = "".join(f" {name}={value}" for name, value in details.items())
-        return f"{moment.astimezone():%H:%M:%S} {self.process:<6} {level}: {message}{pairs}\n{stack}".rstrip()
+            start = {"time": moment.isoformat(), "level": level, "process": self.process, "message": message}
+            return "\n".join([_as_json(start | line | ({"stack": stack} if stack else {})) for line in lines])
+        opening = f"{moment.astimezone():%H:%M:%S} {self.process:<6} {level}: {message}"
+        texts = [opening + "".join([f" {name}={value}" for name, value in line.items()]) for line in lines]
+        return "\n".join([*texts, stack]).rstrip()
+
+
+def log_each(log: logging.Logger, message: str, lines: list[dict[str, object]]) -> None:
+    """A line of information for each set of details, at little more than the cost of one."""
+    for start in range(0, len(lines), _LINES_PER_WRITE):
+        log.info(message, extra={_LINES: lines[start : start + _LINES_PER_WRITE]})
 
 
 def configure_logs(process: str, settings: Settings) -> None:

@@ -1,6 +1,7 @@
 """JSON Schema validation whose messages name the field and the rule, and never the value."""
 
 import re
+from binascii import unhexlify
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cached_property
@@ -158,7 +159,12 @@ def parse_time(text: str) -> datetime | None:
 
 def uuid_bytes(text: str) -> bytes:
     """For text that matches `UUID`."""
-    return bytes.fromhex(text.replace("-", ""))
+    return unhexlify(text.replace("-", ""))
+
+
+def uuid_text(id_: bytes) -> str:
+    digits = id_.hex()
+    return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
 
 def _drop_null_field(value: Any, error: jsonschema_rs.ValidationError) -> bool:

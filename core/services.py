@@ -57,6 +57,6 @@ class Services:
         return AckRelay(self.redis)
 
     def close(self) -> None:
-        for name in ("caller", "ack_relay", "database", "redis"):
+        for name in ("caller", "ack_relay", "database", "broker", "redis"):
             if name in vars(self):
                 getattr(self, name).close()

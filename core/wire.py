@@ -85,7 +85,7 @@ def parse(raw: bytes | msgspec.Raw, schema: Json | None = None) -> Any:
         value = _abridged(bytes(_decode(text, _ANY_SHAPE)), schema or {})
     else:
         value = _decode(text, _ANY_VALUE)
-    if text.count(b"{") + text.count(b"[") > MAX_NESTING:
+    if len(text) > 2 * MAX_NESTING and text.count(b"{") + text.count(b"[") > MAX_NESTING:
         _mark_too_deep(value)
     return value
 

@@ -5,7 +5,7 @@ import math
 from datetime import datetime
 from typing import Any
 
-from core.intake.model import JSONB
+from core.statements import JSONB
 
 _BITS = {"int2": 16, "int4": 32, "int8": 64}
 _DOCUMENTS = ("context", "consent", "payload")

@@ -18,7 +18,7 @@ def require_operator() -> ResponseReturnValue | None:
     if request.endpoint in _OPEN:
         return None
     try:
-        g.operator = operator_with(bearer_token(request, otherwise=lambda: request.cookies.get(_COOKIE)))
+        g.operator = operator_with(bearer_token(request.environ, otherwise=lambda: request.cookies.get(_COOKIE)))
     except Refused as error:
         return _form(error, explained=_COOKIE in request.cookies)
     return None

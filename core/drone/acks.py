@@ -2,19 +2,16 @@
 
 import threading
 import time
-import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import msgspec
 import redis
 from cachetools import LRUCache
 
-from ackord.contract.documents import format_time
 from ackord.contract.limits import SCHEMA_VERSION
 from core.queue.bundle import pack
 from core.queue.client import reaching_redis
@@ -30,10 +27,6 @@ class Ack(NamedTuple):
     session_uuid: str
     sequence: int
     committed_at: str
-
-    @classmethod
-    def now(cls, asset_uuid: uuid.UUID, session_uuid: uuid.UUID, sequence: int) -> Self:
-        return cls(str(asset_uuid), str(session_uuid), sequence, format_time(datetime.now(UTC)))
 
     def message(self) -> Json:
         return {

@@ -3,30 +3,31 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from core.arrays import uuid_array
 from core.database import Connection
 from core.drone.ledger import Ledger, Span
 from core.drone.rules import COLUMNS, Frame, Gap, Message
 from core.drone.settle import Session
+from core.statements import Statement
 
 _FRAME_COLUMNS = ", ".join(f"uuid_send({name})" if kind == "bytea" else name for name, kind in COLUMNS.items())
 _RUNS = "unnest(%s::text[]::uuid[], %s::bigint[], %s::bigint[]) AS run (session, low, high)"
+_LOCK = Statement(
+    """SELECT uuid_send(session_uuid), uuid_send(asset_uuid), first_sequence_number, watermark, highest_sequence
+       FROM analytics_intake.flight_sessions AS flight
+       WHERE session_uuid = ANY($1::uuid[])
+         AND ((session_uuid, asset_uuid) IN (SELECT * FROM unnest($1::uuid[], $2::uuid[]))) IS TRUE
+         AND (SELECT revoked_at IS NULL FROM analytics_intake.assets WHERE asset_uuid = flight.asset_uuid)
+       ORDER BY session_uuid FOR NO KEY UPDATE"""
+)
 
 Run = tuple[str, int, int]
 
 
 def lock_sessions(connection: Connection, messages: list[Message]) -> dict[bytes, Session]:
     """In sorted order, so two workers cannot deadlock. Only a session's own asset can make us lock it."""
-    pairs = {(message.session.hex(), message.asset.hex()) for message in messages if message.session}
-    if not pairs:
-        return {}
-    rows = connection.execute(
-        """SELECT uuid_send(session_uuid), uuid_send(asset_uuid), first_sequence_number, watermark, highest_sequence
-           FROM unnest(%s::text[]::uuid[], %s::text[]::uuid[]) AS sent (session_uuid, asset_uuid)
-           JOIN analytics_intake.flight_sessions USING (session_uuid, asset_uuid)
-           JOIN analytics_intake.assets USING (asset_uuid)
-           WHERE revoked_at IS NULL ORDER BY session_uuid FOR NO KEY UPDATE OF flight_sessions""",
-        _columns(pairs),
-    )
+    pairs = {message.session + message.asset for message in messages if message.session}
+    rows = _LOCK.run(connection, uuid_array([pair[:16] for pair in pairs]), uuid_array([pair[16:] for pair in pairs]))
     sessions = {session: Session(asset, Ledger(*numbers)) for session, asset, *numbers in rows}
     _read_history(connection, messages, sessions)
     return sessions
@@ -35,7 +36,7 @@ def lock_sessions(connection: Connection, messages: list[Message]) -> dict[bytes
 def end_of_run(connection: Connection, session: bytes, watermark: int) -> int:
     """Follows the ledger from the watermark up to the next hole, and reads no further."""
     # Walking the index stops at the hole. Any other plan would first read all that lies beyond it.
-    connection.execute("SET LOCAL enable_sort = off; SET LOCAL jit = off")
+    connection.execute("SET LOCAL enable_sort = off")
     row = connection.execute(
         """SELECT to_sequence FROM (
                SELECT to_sequence, lead(from_sequence) OVER (ORDER BY from_sequence) AS next

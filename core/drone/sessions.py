@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from marshmallow import EXCLUDE, Schema
 
 from ackord.contract.codes import RequestCode
+from ackord.contract.documents import format_time
 from ackord.contract.limits import MAX_CLOCK_SKEW
 from core.contracts import Count, Time
 from core.database import Database
 from core.drone.acks import Ack
 from core.errors import Refused
-from core.locks import Lock, begin_intake, try_lock
+from core.locks import Lock, intake_transaction, try_lock
 
 log = logging.getLogger("ackord.drone")
 
@@ -27,8 +28,7 @@ class SessionSchema(Schema):
 def open_session(database: Database, asset_uuid: str, key: str, started_at: datetime, first: int) -> tuple[str, bool]:
     """Returns the session, and whether this call made it."""
     values = {"asset": asset_uuid, "key": key, "started_at": started_at, "first": first}
-    with database.transaction() as connection:
-        begin_intake(connection, 5)
+    with intake_transaction(database, 5) as connection:
         created = connection.execute(
             """INSERT INTO analytics_intake.flight_sessions
                    (asset_uuid, idempotency_key, started_at, first_sequence_number, watermark, highest_sequence)
@@ -62,7 +62,7 @@ def review(database: Database, stall_seconds: float) -> list[Ack]:
             [stall_seconds],
         ).fetchall()
         behind = connection.execute(
-            """SELECT asset_uuid, session_uuid, watermark
+            """SELECT asset_uuid::text, session_uuid::text, watermark
                FROM analytics_intake.flight_sessions JOIN analytics_intake.assets USING (asset_uuid)
                WHERE status_received_at > now() - interval '10 minutes' AND revoked_at IS NULL
                  AND watermark >= first_sequence_number
@@ -70,4 +70,4 @@ def review(database: Database, stall_seconds: float) -> list[Ack]:
         ).fetchall()
     for session_uuid, missing in stalled:
         log.warning("A flight is stalled.", extra={"session_uuid": session_uuid, "waiting_for": missing})
-    return [Ack.now(*row) for row in behind]
+    return [Ack(asset, session, mark, format_time(datetime.now(UTC))) for asset, session, mark in behind]

@@ -1,13 +1,12 @@
 """Decides what a group of messages does to the ledgers of their sessions. No I/O."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from core.drone.ledger import ABANDONED, REJECTED, STORED, Ledger
 from core.drone.rules import Frame, Gap, Message, Status, Unattributed
 from core.schemas import Json
-
-Row = tuple[Any, ...]
+from core.statements import Row
 
 
 @dataclass

@@ -4,21 +4,25 @@ import hashlib
 import logging
 import uuid
 from collections import Counter
+from datetime import UTC, datetime
 from typing import NamedTuple
 
-from psycopg.types.json import Jsonb
-
+from ackord.contract.documents import format_time
 from ackord.contract.limits import MAX_FRAME_BYTES
 from core.activity import Outcomes, record_activity
-from core.copy import copy_rows, in_halves
+from core.arrays import uuid_array
 from core.database import Connection
 from core.drone.acks import Ack
 from core.drone.ledger import ABANDONED, REJECTED, STORED
 from core.drone.lookup import end_of_run, lock_sessions
 from core.drone.rules import COLUMNS, Frame, Gap, Message, given_up
 from core.drone.settle import Audited, Session, settle
-from core.locks import begin_intake
+from core.locks import intake_transaction
+from core.refusals import in_halves
+from core.schemas import uuid_text
 from core.services import Services
+from core.statements import JSONB, Statement, copy_rows
+from core.wire import encode
 
 log = logging.getLogger("ackord.drone")
 
@@ -29,6 +33,21 @@ _LEDGER_COLUMNS = {
     "disposition": "text",
     "reason": "text",
 }
+_UPDATE_SESSIONS = Statement(
+    """UPDATE analytics_intake.flight_sessions SET
+           (watermark, highest_sequence, stored_count, rejected_count, abandoned_count, duplicate_count,
+            waiting_since, stalled_at, adapter_status, status_received_at) = (
+           SELECT mark, highest, stored_count + stored, rejected_count + rejected, abandoned_count + abandoned,
+                  duplicate_count + duplicates,
+                  CASE WHEN mark = highest THEN NULL WHEN mark > watermark THEN now()
+                       ELSE coalesce(waiting_since, now()) END,
+                  CASE WHEN mark = watermark THEN stalled_at END,
+                  coalesce(status, adapter_status),
+                  CASE WHEN status IS NULL THEN status_received_at ELSE now() END
+           FROM jsonb_to_record($1::jsonb -> session_uuid::text) AS change (mark bigint, highest bigint,
+               stored bigint, rejected bigint, abandoned numeric, duplicates bigint, status jsonb))
+       WHERE session_uuid = ANY($2::uuid[])"""
+)
 
 
 class Receipt(NamedTuple):
@@ -45,8 +64,7 @@ class FrameStore:
         return in_halves(messages, self._commit, lambda one: self._commit([given_up(one, "PostgreSQL refused it")])[0])
 
     def _commit(self, messages: list[Message]) -> list[Receipt]:
-        with self._services.database.transaction() as connection:
-            begin_intake(connection, self._services.settings.reply_timeout)
+        with intake_transaction(self._services.database, self._services.settings.reply_timeout) as connection:
             sessions = lock_sessions(connection, messages)
             changes = settle(messages, sessions)
             if changes.rows:
@@ -60,8 +78,9 @@ class FrameStore:
                 details = {"session_uuid": uuid.UUID(bytes=gap.session), "from": gap.start, "to": gap.end}
                 log.warning("An adapter declared %d frames lost.", abandoned, extra=details)
         receipts: dict[bytes | None, Receipt] = {None: Receipt(False, None)}
+        committed_at = format_time(datetime.now(UTC))
         for session_id, session in sessions.items():
-            ack = Ack.now(uuid.UUID(bytes=session.asset), uuid.UUID(bytes=session_id), session.ledger.watermark)
+            ack = Ack(uuid_text(session.asset), uuid_text(session_id), session.ledger.watermark, committed_at)
             receipts[session_id] = Receipt(True, ack if session.ledger.watermark >= session.ledger.first else None)
         return [receipts[session_id] for session_id in changes.sessions]
 
@@ -82,29 +101,15 @@ def _write_ledgers(connection: Connection, sessions: dict[bytes, Session]) -> No
     ]
     if spans:
         copy_rows(connection, "ingest_ledger", _LEDGER_COLUMNS, spans)
-    updates = []
+    updates = {}
     for session_id, session in sessions.items():
         ledger = session.ledger
         if ledger.advance():
             ledger.watermark = end_of_run(connection, session_id, ledger.watermark)
         counts = {name: ledger.claimed[name] for name in (STORED, REJECTED, ABANDONED)}
-        position = {"id": session_id.hex(), "mark": ledger.watermark, "highest": ledger.highest}
-        updates.append(position | counts | {"duplicates": session.duplicates, "status": session.status})
-    connection.execute(
-        """UPDATE analytics_intake.flight_sessions SET
-               watermark = mark, highest_sequence = highest,
-               stored_count = stored_count + stored, rejected_count = rejected_count + rejected,
-               abandoned_count = abandoned_count + abandoned, duplicate_count = duplicate_count + duplicates,
-               waiting_since = CASE WHEN mark = highest THEN NULL WHEN mark > watermark THEN now()
-                                    ELSE coalesce(waiting_since, now()) END,
-               stalled_at = CASE WHEN mark = watermark THEN stalled_at END,
-               adapter_status = coalesce(status, adapter_status),
-               status_received_at = CASE WHEN status IS NULL THEN status_received_at ELSE now() END
-           FROM jsonb_to_recordset(%s) AS change (id uuid, mark bigint, highest bigint, stored bigint,
-               rejected bigint, abandoned numeric, duplicates bigint, status jsonb)
-           WHERE session_uuid = id AND session_uuid = ANY(%s::text[]::uuid[])""",
-        [Jsonb(updates), [session_id.hex() for session_id in sessions]],
-    )
+        position = {"mark": ledger.watermark, "highest": ledger.highest, "status": session.status}
+        updates[uuid_text(session_id)] = position | counts | {"duplicates": session.duplicates}
+    _UPDATE_SESSIONS.run(connection, JSONB + encode(updates), uuid_array(sessions))
 
 
 def _write_gaps(connection: Connection, gaps: list[tuple[Gap, int]]) -> None:

@@ -10,8 +10,9 @@ from ackord.contract.limits import MAX_GAME_EVENT_BYTES, MAX_ID_BYTES, MAX_SEQUE
 from core.catalog.model import Catalog, EventType
 from core.identity.principal import opaque_id_problem
 from core.intake.content import flawed_rejection
-from core.intake.model import JSONB, Ingestion, Verdict
+from core.intake.model import Ingestion, Verdict
 from core.schemas import Flaw, Json, Schema, closed_object
+from core.statements import JSONB
 from core.wire import encode, parse
 
 INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32600, -32601, -32602

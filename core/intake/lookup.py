@@ -1,13 +1,15 @@
 """Reads what the database already knows about a group of ingestions."""
 
-from collections.abc import Iterable
+from functools import cache
 
 from ackord.contract.codes import Code, Rejection
+from core.arrays import hash_array, uuid_array
 from core.catalog.model import BUILT_IN_VERSION
 from core.database import Connection
-from core.intake.model import Judged, Outcome, Protocol, Stored
+from core.intake.model import DUPLICATE, NEW, Judged, Outcome, Protocol
 from core.intake.settle import Facts
 from core.keys import Keyring
+from core.statements import Statement
 
 
 def look_up(connection: Connection, protocol: Protocol, group: list[Judged], keys: Keyring) -> Facts:
@@ -19,28 +21,12 @@ def look_up(connection: Connection, protocol: Protocol, group: list[Judged], key
         if actor_id is not None
         for subject in facts.subjects(judged.ingestion["actor_type"], actor_id)
     }
-    # One statement, so one snapshot: an id that is being retired shows in one table or the other.
-    rows = connection.execute(
-        f"""SELECT 'stored', uuid_send(event_id), actor_type, actor_id, NULL::bytea, NULL::timestamptz
-            FROM analytics_intake.{protocol.name}_events WHERE event_id = ANY(%(events)s::uuid[])
-            UNION ALL
-            SELECT 'retired', uuid_send(event_id), NULL, NULL, subject, NULL
-            FROM analytics_intake.retired_events WHERE event_id = ANY(%(events)s::uuid[])
-            UNION ALL
-            SELECT 'erased', subject, NULL, NULL, NULL, erased_at
-            FROM analytics_intake.erasures WHERE subject = ANY(%(subjects)s::bytea[])
-            UNION ALL
-            SELECT 'ingested', uuid_send(ingestion_id), NULL, NULL, NULL, NULL
-            FROM analytics_intake.{protocol.name}_event_batches WHERE ingestion_id = ANY(%(ingestions)s::uuid[])
-            UNION ALL
-            SELECT 'catalog', int4send(max(version)), NULL, NULL, NULL, NULL FROM analytics_intake.catalogs""",
-        {
-            "events": _uuid_array([v.event_id for judged in group for v in judged.verdicts if v.event_id]),
-            "subjects": list(actors),
-            "ingestions": _uuid_array(judged.ingestion["ingestion_id"] for judged in group),
-        },
-        binary=True,
-    ).fetchall()
+    rows = _statement(protocol.name).run(
+        connection,
+        uuid_array(sorted([verdict.event_id for judged in group for verdict in judged.verdicts if verdict.event_id])),
+        hash_array(actors),
+        uuid_array([judged.ingestion["ingestion_id"] for judged in group]),
+    )
     for kind, key, actor_type, actor_id, subject, erased_at in rows:
         if kind == "erased":
             facts.erased_until[actors[key]] = max(erased_at, facts.erased_until.get(actors[key]) or erased_at)
@@ -55,8 +41,25 @@ def look_up(connection: Connection, protocol: Protocol, group: list[Judged], key
     return facts
 
 
-def _uuid_array(ids: Iterable[bytes]) -> str:
-    return f"{{{','.join(map(bytes.hex, ids))}}}"
+@cache
+def _statement(protocol: str) -> Statement:
+    """One statement, so one snapshot: an id that is being retired shows in one table or the other."""
+    return Statement(
+        f"""SELECT 'stored', uuid_send(event_id), actor_type, actor_id, NULL::bytea, NULL::timestamptz
+            FROM analytics_intake.{protocol}_events WHERE event_id = ANY($1::uuid[])
+            UNION ALL
+            SELECT 'retired', uuid_send(event_id), NULL, NULL, subject, NULL
+            FROM analytics_intake.retired_events WHERE event_id = ANY($1::uuid[])
+              AND (SELECT true FROM analytics_intake.retired_events ORDER BY event_id LIMIT 1)
+            UNION ALL
+            SELECT 'erased', subject, NULL, NULL, NULL, erased_at
+            FROM analytics_intake.erasures WHERE subject = ANY($2::bytea[])
+            UNION ALL
+            SELECT 'ingested', uuid_send(ingestion_id), NULL, NULL, NULL, NULL
+            FROM analytics_intake.{protocol}_event_batches WHERE ingestion_id = ANY($3::uuid[])
+            UNION ALL
+            SELECT 'catalog', int4send(max(version)), NULL, NULL, NULL, NULL FROM analytics_intake.catalogs"""
+    )
 
 
 def _first_outcomes(connection: Connection, protocol: Protocol, ingestion_id: bytes) -> list[Outcome]:
@@ -68,9 +71,9 @@ def _first_outcomes(connection: Connection, protocol: Protocol, ingestion_id: by
         [ingestion_id.hex()],
     ).fetchall()
     submitted, duplicates = rows[0][:2]
-    special: dict[int, Outcome] = dict.fromkeys(duplicates, Stored.DUPLICATE)
+    special: dict[int, Outcome] = dict.fromkeys(duplicates, DUPLICATE)
     special |= {index: Rejection(Code(code), message) for *_, index, code, message in rows if code}
-    return [special.get(index, Stored.NEW) for index in range(submitted)]
+    return [special.get(index, NEW) for index in range(submitted)]
 
 
 def _add_erased_sessions(connection: Connection, facts: Facts, group: list[Judged], keys: Keyring) -> None:

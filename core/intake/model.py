@@ -1,6 +1,6 @@
 """The values that pass from a route, through the rules, to the store."""
 
-import uuid
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -29,7 +29,7 @@ class Ingestion(TypedDict):
 def new_ingestion(protocol: str, application_id: str, actor_type: str) -> Ingestion:
     return Ingestion(
         protocol=protocol,
-        ingestion_id=uuid.uuid4().bytes,
+        ingestion_id=_random_uuid(),
         received_at=datetime.now(UTC),
         batch_id=None,
         sent_at=None,
@@ -38,6 +38,13 @@ def new_ingestion(protocol: str, application_id: str, actor_type: str) -> Ingest
         actor_id=None,
         vendor_id=None,
     )
+
+
+def _random_uuid() -> bytes:
+    """Version 4, at a quarter of the cost of the library's object."""
+    bits = bytearray(os.urandom(16))
+    bits[6], bits[8] = bits[6] & 0x0F | 0x40, bits[8] & 0x3F | 0x80
+    return bytes(bits)
 
 
 class Verdict(msgspec.Struct, gc=False):
@@ -61,6 +68,9 @@ class Stored(Enum):
     DUPLICATE = "duplicate"
 
 
+# For loops over every event: looking a member up on its class takes longer than the rest of a turn.
+NEW, DUPLICATE = Stored.NEW, Stored.DUPLICATE
+
 Outcome = Stored | Rejection
 
 
@@ -80,7 +90,3 @@ class Protocol:
     repeat_in_batch: Rejection | None
     identify: Callable[[Ingestion, bytes], Verdict]
     answer: Callable[[Ingestion, list[Verdict], list[Outcome]], bytes | None]
-
-
-# PostgreSQL's binary form of jsonb is this, then the text.
-JSONB = b"\x01"

@@ -1,13 +1,11 @@
 """The batch and rejection rows that record an ingestion."""
 
-from typing import Any
-
 from ackord.contract.codes import Rejection
-from core.intake.model import Judged, Outcome, Stored
+from core.arrays import smallint_array
+from core.intake.model import DUPLICATE, NEW, Judged, Outcome
 from core.intake.settle import ERASED, Facts
 from core.schemas import uuid_bytes
-
-Row = tuple[Any, ...]
+from core.statements import Row
 
 BATCH_COLUMNS = {
     "ingestion_id": "bytea",
@@ -21,7 +19,7 @@ BATCH_COLUMNS = {
     "accepted_count": "int4",
     "duplicate_count": "int4",
     "rejected_count": "int4",
-    "duplicate_indexes": "int2[]",
+    "duplicate_indexes": "bytea",
 }
 REJECTION_COLUMNS = {
     "ingestion_id": "bytea",
@@ -52,11 +50,13 @@ def record(judged: Judged, outcomes: list[Outcome], facts: Facts) -> tuple[Row, 
     actors = {verdict.actor_id for verdict in verdicts if verdict.actor_id}
     nameable = {actor_id for actor_id in actors if (actor_type, actor_id) not in facts.erased_until}
     if nameable != actors:
-        nameable |= {v.actor_id for v, o in zip(verdicts, outcomes, strict=True) if v.actor_id and o is Stored.NEW}
+        nameable |= {v.actor_id for v, o in zip(verdicts, outcomes, strict=True) if v.actor_id and o is NEW}
 
     duplicates, rejections = [], []
     for index, outcome in enumerate(outcomes):
-        if outcome is Stored.DUPLICATE:
+        if outcome is NEW:
+            continue
+        if outcome is DUPLICATE:
             duplicates.append(index)
         elif isinstance(outcome, Rejection):
             verdict = verdicts[index]
@@ -75,6 +75,6 @@ def record(judged: Judged, outcomes: list[Outcome], facts: Facts) -> tuple[Row, 
     accepted = len(outcomes) - len(duplicates) - len(rejections)
     batch = (
         *(ingestion_id, batch_id, application_id, actor_type, sole_actor, ingestion["sent_at"], received_at),
-        *(len(outcomes), accepted, len(duplicates), len(rejections), duplicates),
+        *(len(outcomes), accepted, len(duplicates), len(rejections), smallint_array(duplicates)),
     )
     return batch, rejections

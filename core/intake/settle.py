@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from ackord.contract.codes import Code, Rejection
-from core.intake.model import Judged, Outcome, Stored, Verdict
+from core.intake.model import DUPLICATE, NEW, Judged, Outcome, Verdict
 
 Actor = tuple[str, str]
 
@@ -57,11 +57,11 @@ def settle(judged: Judged, facts: Facts, repeat_in_batch: Rejection | None) -> l
             outcomes.append(ERASED)
         elif owner is not None:
             same_actor = owner == actor or owner in facts.subjects(*actor)
-            outcomes.append(Stored.DUPLICATE if same_actor else rejection or _CONFLICT)
+            outcomes.append(DUPLICATE if same_actor else rejection or _CONFLICT)
         elif rejection is not None:
             outcomes.append(rejection)
         else:
             owners[event_id] = actor
-            outcomes.append(Stored.NEW)
+            outcomes.append(NEW)
         seen.add(event_id)
     return outcomes

@@ -2,23 +2,24 @@
 
 import logging
 from collections import Counter
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from operator import itemgetter
 
 from psycopg.errors import UniqueViolation
 
 from ackord.contract.codes import Code, Rejection
 from core.activity import Outcomes, record_activity
-from core.copy import copy_rows, in_halves, is_refusal
 from core.database import Connection
 from core.errors import Unavailable
 from core.intake.lookup import look_up
-from core.intake.model import Judged, Outcome, Protocol, Stored, Verdict
-from core.intake.rows import BATCH_COLUMNS, REJECTION_COLUMNS, Row, record
+from core.intake.model import NEW, Judged, Outcome, Protocol, Verdict
+from core.intake.rows import BATCH_COLUMNS, REJECTION_COLUMNS, record
 from core.intake.settle import settle
-from core.locks import begin_intake
-from core.queue.consumer import RunAgain
+from core.locks import intake_transaction
+from core.queue.delivery import RunAgain
+from core.refusals import in_halves, is_refusal
 from core.services import Services
+from core.statements import Row, copy_rows
 
 log = logging.getLogger("ackord.store")
 
@@ -39,15 +40,17 @@ class EventStore:
     def _commit(self, group: list[Judged]) -> list[list[Outcome]]:
         for _ in range(_RACES):
             try:
-                with self._services.database.transaction() as connection:
+                with self._transaction() as connection:
                     return self._write(connection, group)
             except UniqueViolation:
                 continue
         raise Unavailable("Other workers kept storing the same events first.")
 
+    def _transaction(self) -> AbstractContextManager[Connection]:
+        return intake_transaction(self._services.database, self._services.settings.reply_timeout)
+
     def _write(self, connection: Connection, group: list[Judged]) -> list[list[Outcome]]:
         services, protocol = self._services, self._protocol
-        begin_intake(connection, services.settings.reply_timeout)
         facts = look_up(connection, protocol, group, services.settings.hash_keys)
         if {verdict.catalog_version for judged in group for verdict in judged.verdicts} - {facts.catalog_version, None}:
             services.catalogs.read(connection)
@@ -62,7 +65,7 @@ class EventStore:
             if (ingestion_id := judged.ingestion["ingestion_id"]) in outcomes_of:
                 continue
             outcomes = outcomes_of[ingestion_id] = settle(judged, facts, protocol.repeat_in_batch)
-            events += [v.row for v, o in zip(judged.verdicts, outcomes, strict=True) if v.row and o is Stored.NEW]
+            events += [v.row for v, o in zip(judged.verdicts, outcomes, strict=True) if v.row and o is NEW]
             batch, rejected = record(judged, outcomes, facts)
             batches.append(batch)
             rejections += rejected
@@ -96,20 +99,19 @@ class EventStore:
         """Raises if PostgreSQL would refuse one of these rows. Stores nothing."""
         with (
             suppress(UniqueViolation) if len(verdicts) == 1 else nullcontext(),  # a repeat is no refusal
-            self._services.database.connection() as connection,
-            connection.transaction(force_rollback=True),
+            self._transaction() as connection,
         ):
-            begin_intake(connection, self._services.settings.reply_timeout)
             rows = sorted((verdict.row for verdict in verdicts if verdict.row), key=itemgetter(0))
             copy_rows(connection, f"{self._protocol.name}_events", self._protocol.columns, rows)
+            connection.rollback()
         return [None] * len(verdicts)
 
 
 def _count(activity: Outcomes, judged: Judged, outcomes: list[Outcome]) -> None:
     application_id = judged.ingestion["application_id"]
-    stored = [verdict.event_type or "" for verdict, o in zip(judged.verdicts, outcomes, strict=True) if o is Stored.NEW]
+    stored = [verdict.event_type or "" for verdict, o in zip(judged.verdicts, outcomes, strict=True) if o is NEW]
     for event_type, count in Counter(stored).items():
-        activity[application_id, event_type, Stored.NEW.value] += count
+        activity[application_id, event_type, NEW.value] += count
     for outcome in outcomes if len(stored) < len(outcomes) else ():
-        if outcome is not Stored.NEW:
+        if outcome is not NEW:
             activity[application_id, "", outcome.code.value if isinstance(outcome, Rejection) else outcome.value] += 1

@@ -1,5 +1,6 @@
 """The checks of a batch as a whole. They never look inside an event, except for its application."""
 
+import re
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -50,6 +51,7 @@ _OUTLINE: msgspec.json.Decoder[Any] = msgspec.json.Decoder(
         ],
     )
 )
+_APPLICATION_IDS = re.compile(rb'"application_id"\s*+:\s*+("[^"]*+")')
 _application_of = msgspec.json.Decoder(_Application).decode
 
 
@@ -63,11 +65,17 @@ def read_batch(body: bytes) -> Batch:
         raise Refused(RequestCode.INVALID_BATCH, f"The batch must be an object, and events {_COUNT_RULE}.") from None
     except ValidationError as error:
         raise Refused(RequestCode.INVALID_BATCH, first_problem(error)) from None
-    # An id that is not even text is that one event's flaw.
-    for spelling in {bytes(_application_of(event).application_id) for event in events if event.startswith(b"{")}:
-        if spelling.startswith(b'"') and parse(spelling) != batch["application_id"]:
-            raise Refused(RequestCode.MIXED_APPLICATIONS, "An event's application_id differs from the batch's.")
+    if _may_name_two_applications(body):
+        # An id that is not even text is that one event's flaw.
+        for spelling in {bytes(_application_of(event).application_id) for event in events if event.startswith(b"{")}:
+            if spelling.startswith(b'"') and parse(spelling) != batch["application_id"]:
+                raise Refused(RequestCode.MIXED_APPLICATIONS, "An event's application_id differs from the batch's.")
     return Batch(batch["batch_id"], batch["application_id"], batch["sent_at"], events)
+
+
+def _may_name_two_applications(body: bytes) -> bool:
+    """Spares a second reading of every event. With no escapes in it, a body's text says exactly what it means."""
+    return b"\\" in body or len(set(_APPLICATION_IDS.findall(body))) > 1
 
 
 def check_clock(batch: Batch, now: datetime) -> None:

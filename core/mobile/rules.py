@@ -4,7 +4,6 @@ The checks run in the contract's order. A missing or ill-typed field is reported
 """
 
 from datetime import datetime
-from functools import lru_cache
 from typing import Any
 
 from ackord.contract.codes import Code, Rejection
@@ -19,18 +18,21 @@ from ackord.contract.limits import (
 )
 from core.catalog.model import Catalog, EventType
 from core.intake.content import flawed_rejection
-from core.intake.model import JSONB, Ingestion, Verdict
+from core.intake.model import Ingestion, Verdict
 from core.intake.payloads import type_for_the_record, version_for_the_record
 from core.mobile.envelope import ENVELOPE, SESSION_FIELDS
 from core.schemas import TIME_RULE, Flaw, Json, is_uuid, parse_time, uuid_bytes
+from core.statements import JSONB
 from core.wire import encode, parse
 
 COLUMNS = {
     "event_id": "bytea",
-    "ingestion_id": "bytea",
-    "received_at": "timestamptz",
     "occurred_at": "timestamptz",
     "client_sequence": "int8",
+    "payload": "bytea",
+    # From here on, the same for events of a batch that differ only in the above.
+    "ingestion_id": "bytea",
+    "received_at": "timestamptz",
     "application_session_id": "bytea",
     "game_session_id": "bytea",
     "group_session_id": "bytea",
@@ -42,14 +44,12 @@ COLUMNS = {
     "actor_id": "text",
     "context": "bytea",
     "consent": "bytea",
-    "payload": "bytea",
 }
 
 # A device repeats its context and consent in every event, so each clean pair is scanned once.
 _clean_surroundings: set[bytes] = set()
 _MAX_REMEMBERED = 4096
 _MAX_REMEMBERED_BYTES = 1024
-_session_bytes = lru_cache(maxsize=256)(uuid_bytes)
 
 
 def judge(ingestion: Ingestion, raw: bytes, catalog: Catalog) -> Verdict:
@@ -61,7 +61,8 @@ def judge(ingestion: Ingestion, raw: bytes, catalog: Catalog) -> Verdict:
     kind = _check_identity(event, flaws, ingestion, catalog)
     if isinstance(kind, Rejection):
         return _rejected(ingestion, event, catalog, kind)
-    occurred_at = _check_time(event, flaws, ingestion["received_at"])
+    invalid = _invalid(flaws, "occurred_at", "timezone_offset_minutes", "client_sequence") if flaws else None
+    occurred_at = invalid or check_time(event["occurred_at"], ingestion["received_at"])
     if isinstance(occurred_at, Rejection):
         return _rejected(ingestion, event, catalog, occurred_at)
     documents = _check_context(event, flaws, kind, ingestion["vendor_id"]) or _check_content(event, flaws, kind)
@@ -71,22 +72,25 @@ def judge(ingestion: Ingestion, raw: bytes, catalog: Catalog) -> Verdict:
     label, actor_id, session_id = event["event_id"], ingestion["actor_id"], event["application_session_id"].lower()
     event_id, sequence = uuid_bytes(label), event["client_sequence"]
     game_session_id, group_session_id = event.get("game_session_id"), event.get("group_session_id")
+    context, consent, payload = documents
     row = (
         event_id,
-        ingestion["ingestion_id"],
-        ingestion["received_at"],
         occurred_at,
         sequence,
-        _session_bytes(session_id),
-        game_session_id and _session_bytes(game_session_id),
-        group_session_id and _session_bytes(group_session_id),
+        payload,
+        ingestion["ingestion_id"],
+        ingestion["received_at"],
+        uuid_bytes(session_id),
+        game_session_id and uuid_bytes(game_session_id),
+        group_session_id and uuid_bytes(group_session_id),
         event["timezone_offset_minutes"],
         SCHEMA_VERSION,
         kind.name,
         ingestion["application_id"],
         ingestion["actor_type"],
         actor_id,
-        *documents,
+        context,
+        consent,
     )
     return Verdict(label, event_id, actor_id, catalog.version, kind.name, session_id, occurred_at, row, None, sequence)
 
@@ -120,10 +124,8 @@ def _check_identity(event: Json, flaws: list[Flaw], ingestion: Ingestion, catalo
     return kind
 
 
-def _check_time(event: Json, flaws: list[Flaw], now: datetime) -> datetime | Rejection:
-    if flaws and (invalid := _invalid(flaws, "occurred_at", "timezone_offset_minutes", "client_sequence")):
-        return invalid
-    occurred_at = parse_time(event["occurred_at"])
+def check_time(text: str, now: datetime) -> datetime | Rejection:
+    occurred_at = parse_time(text)
     if occurred_at is None:
         return Rejection(Code.INVALID_EVENT, f"occurred_at {TIME_RULE}")
     ahead = occurred_at - now

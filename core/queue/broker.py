@@ -5,7 +5,7 @@ Redis is only a road. Devices keep each event until it is acknowledged, so Redis
 
 import os
 import socket
-import time
+import threading
 from typing import Any
 
 import dramatiq
@@ -14,12 +14,11 @@ import redis
 from core.errors import Unavailable
 from core.keys import Keyring
 from core.queue.bundle import Bundle, pack
-from core.queue.client import reaching_redis
-from core.queue.consumer import KeepResult, StreamConsumer
+from core.queue.client import Line, reaching_redis
+from core.queue.consumer import StreamConsumer
 
 # A worker that has not been heard from for this long counts as gone.
 _SILENCE_MS = 3000
-_TRUST_ROOM_SECONDS = 0.25
 # Nobody waits this long for an answer. Workers drop expired entries themselves, but not if they are all stuck.
 _LONGEST_LIFE_MS = 30_000
 
@@ -28,19 +27,22 @@ _BEAT = f"""{_NOW}
     redis.call('ZADD', KEYS[1], now, ARGV[1])
     redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - {_SILENCE_MS})"""
 _LIVE_WORKERS = f"{_NOW} return redis.call('ZRANGEBYSCORE', KEYS[1], now - {_SILENCE_MS}, '+inf')"
-_TRIM = f"""{_NOW}
-    redis.call('XTRIM', KEYS[1], 'MINID', string.format('%d', now - {_LONGEST_LIFE_MS}))
-    return redis.call('XLEN', KEYS[1])"""
+_NO_WORKER = "No worker is running."
+_ENQUEUE = f"""{_NOW}
+    if redis.call('ZCOUNT', KEYS[2], now - {_SILENCE_MS}, '+inf') == 0 then return '{_NO_WORKER}' end
+    if redis.call('XLEN', KEYS[1]) >= tonumber(ARGV[1]) then return 'The backlog is full.' end
+    local oldest = string.format('%d', now - {_LONGEST_LIFE_MS})
+    for i = 2, #ARGV do redis.call('XADD', KEYS[1], 'MINID', oldest, '*', 'v1', ARGV[i]) end"""
 
 
 class StreamBroker(dramatiq.Broker):
     def __init__(self, client: redis.Redis, keys: Keyring, *, max_backlog: int) -> None:
         # No retries and no dead letters: the device is what retries, and a dead letter would keep a rejected value.
-        super().__init__(middleware=[KeepResult()])
+        super().__init__(middleware=[])
+        self.actor_options.add("throws")
         self.client, self.keys, self.max_backlog = client, keys, max_backlog
-        self._room: dict[str, tuple[int, float]] = {}
+        self._line, self._enqueuing = Line(client), threading.Lock()
         self._beat = client.register_script(_BEAT)
-        self._trim = client.register_script(_TRIM)
         self._live_workers = client.register_script(_LIVE_WORKERS)
 
     def declare_queue(self, queue_name: str) -> None:
@@ -57,27 +59,29 @@ class StreamBroker(dramatiq.Broker):
         return message
 
     def enqueue_bundles(self, queue_name: str, bundles: list[Bundle]) -> None:
-        """In one round trip."""
-        room, valid_until = self._room.get(queue_name, (0, 0.0))
-        with reaching_redis():
-            if room <= 0 or time.monotonic() > valid_until:
-                room, valid_until = self._measure_room(queue_name), time.monotonic() + _TRUST_ROOM_SECONDS
-            self._room[queue_name] = room - len(bundles), valid_until
-            pipeline, stream = self.client.pipeline(transaction=False), stream_key(queue_name)
-            for bundle in bundles:
-                pipeline.xadd(stream, {"v1": self.keys.seal(pack(bundle))})
-            pipeline.execute()
+        """All at once, so that one worker gets them as a group."""
+        keys, entries = (stream_key(queue_name), _workers_key(queue_name)), map(self.keys.seal, map(pack, bundles))
+        with reaching_redis(), self._enqueuing:
+            (problem,) = self._line.ask(("EVAL", _ENQUEUE, len(keys), *keys, self.max_backlog, *entries))
+        if problem:
+            raise Unavailable(problem.decode())
 
     def require_workers(self, queue_name: str) -> None:
         if not self.live_workers(queue_name):
-            raise Unavailable("No worker is running.")
+            raise Unavailable(_NO_WORKER)
 
-    def _measure_room(self, queue_name: str) -> int:
-        self.require_workers(queue_name)
-        room = self.max_backlog - int(self._trim([stream_key(queue_name)], []))
-        if room <= 0:
-            raise Unavailable("The backlog is full.")
-        return room
+    def emit_before(self, signal: str, *args: Any, **kwargs: Any) -> None:
+        if self.middleware:  # this runs for every event
+            super().emit_before(signal, *args, **kwargs)
+
+    def emit_after(self, signal: str, *args: Any, **kwargs: Any) -> None:
+        if "result" in kwargs:
+            args[0].result = kwargs["result"]
+        if self.middleware:
+            super().emit_after(signal, *args, **kwargs)
+
+    def close(self) -> None:
+        self._line.close()
 
     def backlog(self, queue_name: str) -> tuple[int, float]:
         """How many bundles wait or are being handled, and the age of the oldest in seconds."""
@@ -94,7 +98,7 @@ class StreamBroker(dramatiq.Broker):
         return length, max(0, seconds + microseconds / 1e6 - int(oldest.partition(b"-")[0]) / 1000) if oldest else 0
 
     def consume(self, queue_name: str, prefetch: int = 1, timeout: int = 30000) -> StreamConsumer:
-        return StreamConsumer(self.client, self.keys, queue_name, stream_key(queue_name), prefetch, timeout)
+        return StreamConsumer(Line(self.client), self.keys, queue_name, stream_key(queue_name), prefetch, timeout)
 
     def beat(self, queue_name: str) -> None:
         with reaching_redis():

@@ -14,6 +14,8 @@ from core.queue.bundle import Answer, Bundle, unpack_replies
 from core.queue.names import INGEST_QUEUE
 from core.queue.subscription import Subscription
 
+# A web process gives its sender a turn only after all the requests that are ready. The workers must not idle so long.
+_GATHER_SECONDS = 0.004
 _WATCH_SECONDS = 0.1
 _LOOK_FOR_WORKERS_SECONDS = 1.0
 
@@ -30,7 +32,9 @@ class Caller:
         self._channel = f"ackord:replies:{uuid.uuid4().hex}"
         self._tickets = itertools.count()
         self._calls: dict[int, _Call] = {}  # the oldest first
-        self._unsent: SimpleQueue[Bundle | None] = SimpleQueue()
+        self._unsent: list[Bundle] = []
+        self._gathering, self._send_by = threading.Lock(), 0.0
+        self._wakes: SimpleQueue[bool] = SimpleQueue()
         self._closed = False
         self._subscription = Subscription(broker.client, self._channel, self._hand_out, on_lost=self._give_up)
         for work in (self._keep_sending, self._keep_watch):
@@ -51,7 +55,13 @@ class Caller:
         bundle.reply_to, bundle.ticket = self._channel, next(self._tickets)
         bundle.lifetime_ms = int(self._timeout * 1000)
         call = self._calls[bundle.ticket] = _Call(time.monotonic(), SimpleQueue())
-        self._unsent.put(bundle)
+        with self._gathering:
+            self._unsent.append(bundle)
+            if len(self._unsent) == 1:
+                self._send_by = call.began + _GATHER_SECONDS
+                self._wakes.put(True)
+        if call.began > self._send_by:
+            self._send()
         answer = call.mailbox.get()
         if isinstance(answer, Unavailable):
             raise Unavailable(str(answer)) from answer.__cause__
@@ -61,20 +71,23 @@ class Caller:
 
     def close(self) -> None:
         self._closed = True
-        self._unsent.put(None)
+        self._wakes.put(False)
         self._subscription.close()
 
     def _keep_sending(self) -> None:
-        """What has gathered meanwhile goes in one round trip. There is no wait for more."""
-        while not self._closed:
-            gathered = [self._unsent.get(), *(self._unsent.get() for _ in range(self._unsent.qsize()))]
-            bundles = [bundle for bundle in gathered if bundle and bundle.ticket in self._calls]
-            try:
+        while self._wakes.get():
+            self._send()
+
+    def _send(self) -> None:
+        """What has gathered goes in one round trip. There is no wait for more."""
+        with self._gathering:
+            bundles, self._unsent = self._unsent, []
+        try:
+            if bundles := [bundle for bundle in bundles if bundle.ticket in self._calls]:
                 self._broker.enqueue_bundles(INGEST_QUEUE, bundles)
-            except Exception as error:
-                for bundle in bundles:
-                    self._end(bundle.ticket, error)
-            del gathered, bundles
+        except Exception as error:
+            for bundle in bundles:
+                self._end(bundle.ticket, error)
 
     def _keep_watch(self) -> None:
         """One watch costs less than a timer for each call."""

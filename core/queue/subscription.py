@@ -4,15 +4,16 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing
 
 import redis
 
 from core.errors import Unavailable
+from core.queue.client import Line
 
 log = logging.getLogger("ackord.queue")
 
-_QUIET_SECONDS = 1.0
-_SILENT_PINGS = 3
+_SILENT_PINGS = 1
 _RECONNECT_SECONDS = 0.2
 
 
@@ -49,16 +50,18 @@ class Subscription:
             time.sleep(_RECONNECT_SECONDS)
 
     def _listen(self) -> None:
-        with self._client.pubsub() as pubsub:
-            pubsub.subscribe(self._channel)
+        with closing(Line(self._client)) as line:
+            line.ask(("SUBSCRIBE", self._channel))
+            self._listening.set()
             unanswered = 0
             # A connection can die with no word from the other end, so a quiet one is pinged.
             while not self._closed and unanswered <= _SILENT_PINGS:
-                message = pubsub.get_message(timeout=_QUIET_SECONDS)
-                unanswered = 0 if message else unanswered + 1
-                if message is None:
-                    pubsub.ping()
-                elif message["type"] == "message":
-                    self._on_message(message["data"])
-                elif message["type"] == "subscribe":
-                    self._listening.set()
+                try:
+                    kind, *_, content = line.connection.read_response(disconnect_on_error=False)
+                except redis.TimeoutError:
+                    unanswered += 1
+                    line.connection.send_command("PING", check_health=False)
+                else:
+                    unanswered = 0
+                    if kind == b"message":
+                        self._on_message(content)

@@ -6,15 +6,15 @@ an event. Here every message still goes through Dramatiq's `process_message`, wi
 
 import logging
 import time
+from contextlib import closing
 from typing import Any
 
 import dramatiq
 import redis
 from dramatiq.worker import WorkerThread
 
-from core.errors import Unavailable
 from core.queue.broker import StreamBroker
-from core.queue.consumer import Delivery
+from core.queue.delivery import Delivery
 
 log = logging.getLogger("ackord.queue")
 
@@ -44,20 +44,15 @@ class ReadingThread(WorkerThread):
 
     def run(self) -> None:
         self.broker.emit_after("worker_thread_boot", self)
-        while self.running:
-            try:
-                for message in self.broker.consume(self.queue_name, self.prefetch, _READ_TIMEOUT_MS):
-                    if message is not None:
-                        self.process_message(message)
-                    elif self.running:
-                        self.last_read_ended = time.monotonic()
-                    else:
-                        break
-            except Exception as error:
-                # The heartbeat reports a lost Redis.
-                if not isinstance(error, redis.ConnectionError | redis.TimeoutError | Unavailable):
-                    log.exception("The consumer failed, and starts again.")
-                time.sleep(_RECONNECT_SECONDS)
+        with closing(self.broker.consume(self.queue_name, self.prefetch, _READ_TIMEOUT_MS)) as consumer:
+            while self.running:
+                try:
+                    consumer.deliver(self.process_message)
+                except Exception as error:
+                    # The heartbeat reports a Redis that is lost or full.
+                    if not isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.OutOfMemoryError):
+                        log.exception("A read failed.")
+                    time.sleep(_RECONNECT_SECONDS)
                 self.last_read_ended = time.monotonic()
         self.broker.emit_before("worker_thread_shutdown", self)
 

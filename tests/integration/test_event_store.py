@@ -1,10 +1,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psycopg
 import pytest
 
-from core.locks import begin_intake
+from core.database import Database
+from core.locks import intake_transaction
 from core.queue.consumer import RunAgain
 from tests.support.events import user_event
 from tests.support.store import commit, count, judged
@@ -80,7 +82,6 @@ def test_verdicts_by_an_older_catalog_are_not_committed(services):
 
 @pytest.mark.parametrize(("default", "used"), [("off", "on"), ("local", "on"), ("remote_apply", "remote_apply")])
 def test_intake_commits_are_synchronous_whatever_the_default(services, default, used):
-    with services.database.transaction() as connection:
-        connection.execute(f"SET LOCAL synchronous_commit = {default}")
-        begin_intake(connection, 5)
+    database = Database(f"{services.settings.database_url}?options=-csynchronous_commit%3D{default}")
+    with closing(database), intake_transaction(database, 5) as connection:
         assert connection.execute("SHOW synchronous_commit").fetchone() == (used,)

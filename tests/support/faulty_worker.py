@@ -5,9 +5,9 @@ import signal
 import sys
 
 import dramatiq
-import psycopg
 
 from actors import services
+from core import statements
 from core.drone.store import FrameStore
 from workers import ingest
 
@@ -20,11 +20,12 @@ class DieAfterCommit(dramatiq.Middleware):
 
 class FreezeWhileCopying(dramatiq.Middleware):
     def before_worker_boot(self, broker, worker):
-        def freeze_then_finish(copy, error, finish=psycopg.Copy.finish):
-            signal.raise_signal(signal.SIGSTOP)
-            finish(copy, error)
+        def run_then_freeze(connection, script, run=statements.run_script):
+            run(connection, script)
+            if script.startswith("COPY"):
+                signal.raise_signal(signal.SIGSTOP)
 
-        psycopg.Copy.finish = freeze_then_finish
+        statements.run_script = run_then_freeze
 
 
 class FreezeAfterCommit(dramatiq.Middleware):

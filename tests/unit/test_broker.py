@@ -6,9 +6,10 @@ import pytest
 
 from core.errors import Unavailable
 from core.keys import Keyring, Unreadable
+from core.queue import consumer
 from core.queue.broker import StreamBroker, stream_key
 from core.queue.bundle import Bundle
-from core.queue.consumer import RunAgain
+from core.queue.delivery import RunAgain
 from core.queue.worker import ReadingThread
 
 OLD, NEW = Keyring.new_entry(), Keyring.new_entry()
@@ -37,12 +38,9 @@ class Rig:
         self.broker.enqueue_bundles("q", [Bundle("each", "then", None, list(items), **options)])
 
     def drain(self):
-        thread = ReadingThread(self.broker, "q", 100)
-        for message in self.broker.consume("q", 100, 1):
-            if message is not None:
-                thread.process_message(message)
-            elif not self.redis.xlen(stream_key("q")):
-                return
+        thread, consumer = ReadingThread(self.broker, "q", 100), self.broker.consume("q", 100, 1)
+        while self.redis.xlen(stream_key("q")):
+            consumer.deliver(thread.process_message)
 
 
 @pytest.fixture
@@ -77,6 +75,21 @@ def test_the_second_actor_can_have_the_messages_run_again(rig):
     rig.enqueue(b"1")
     rig.drain()
     assert (rig.seen, rig.groups) == ([b"1", b"1"], [[[1]]])
+
+
+def test_a_costly_bundle_that_makes_progress_is_not_taken_over(rig, monkeypatch):
+    monkeypatch.setattr(consumer, "_TAKE_OVER_AFTER_MS", 300)
+    monkeypatch.setattr(consumer, "_RENEW_SECONDS", 0)
+    taken_over = []
+
+    def slowly(header, item):
+        time.sleep(0.02)
+        rig.broker.consume("q", 100, 1).deliver(taken_over.append)
+
+    rig.broker.get_actor("each").fn = slowly
+    rig.enqueue(*[b"1"] * 25)
+    rig.drain()
+    assert taken_over == []
 
 
 def test_a_full_backlog_is_refused(rig):

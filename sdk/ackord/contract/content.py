@@ -8,7 +8,7 @@ from typing import Any
 from ackord.contract.codes import Code, Rejection
 from ackord.contract.limits import MAX_NESTING
 from ackord.contract.private_keys import LOCATION, is_only_a_fact_about, private_key_kind
-from ackord.contract.private_values import is_coordinate_pair, private_text_kind
+from ackord.contract.private_values import is_coordinate_pair, is_plain, private_text_kind
 
 # The server's parser puts these where it met something that it cannot represent.
 NOT_FINITE = "\0not finite"
@@ -18,6 +18,7 @@ _UNSTORABLE = {
     NOT_FINITE: "is NaN, infinite or out of range",
     TOO_DEEP: f"is nested more than {MAX_NESTING} deep",
 }
+_HARMLESS = frozenset({int, float, bool, type(None)})
 _BAD_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _IDENTIFIER = re.compile(r"(?!.*(?:\d[_.-]?){5})[A-Za-z_][A-Za-z0-9_.-]{0,47}")
 # These hold other fields and say nothing of what those mean.
@@ -63,13 +64,13 @@ def _visit(value: Any, path: Path, parent: str, findings: dict[Code, Rejection])
         for key, child in value.items():
             if (key, parent) not in _clean_keys:
                 _check_key(key, child, parent, path, findings)
-            if type(child) is not int:
+            if not (is_plain(child) if type(child) is str else type(child) in _HARMLESS):
                 _visit(child, (*path, key), key, findings)
     elif isinstance(value, list):
-        if is_coordinate_pair(value):
+        if len(value) == 2 and is_coordinate_pair(value):
             _report(Code.PROHIBITED_CONTENT, path, f"holds {LOCATION}", findings)
         for index, child in enumerate(value):
-            if type(child) is not int:
+            if not (is_plain(child) if type(child) is str else type(child) in _HARMLESS):
                 _visit(child, (*path, index), parent, findings)
 
 

@@ -62,11 +62,14 @@ _LONG_NUMBER = re.compile(r"[-+]?\d{1,9}\.\d{2}|\+?\d{7}")
 _LOOKALIKES = dict(zip("\N{HYPHEN}\N{FIGURE DASH}\N{EN DASH}\N{MINUS SIGN}\N{PRIME}", "----'", strict=True))
 
 
+def is_plain(text: str) -> bool:
+    """If so, it is printable ASCII and holds nothing private."""
+    return (_PLAIN if len(text) < _PLAIN_LENGTH else _UUID_OR_TIME).fullmatch(text) is not None
+
+
 def private_text_kind(text: str) -> str | None:
     """Says what prohibited content `text` holds, if any."""
-    if (_PLAIN if len(text) < _PLAIN_LENGTH else _UUID_OR_TIME).fullmatch(text):
-        return None
-    return _scan(text)
+    return None if is_plain(text) else _scan(text)
 
 
 def contact_kind(text: str) -> str | None:

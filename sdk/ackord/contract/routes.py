@@ -13,6 +13,9 @@ DRONE_SESSIONS = "/api/drone/v1/sessions"
 DRONE_FRAMES = "/api/drone/v1/frames"
 DRONE_WEBSOCKET = "/api/drone/v1/ws"
 
+# Where events are posted.
+INTAKE = frozenset({*MOBILE_EVENTS.values(), GAME_RPC, DRONE_FRAMES})
+
 
 def topic(asset: str, leaf: str) -> str:
     """`leaf` is frames, status or acks."""

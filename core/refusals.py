@@ -1,30 +1,15 @@
-"""Binary COPY, and keeping one bad row from failing the rows that travel with it."""
+"""Keeps one bad row from failing the rows that travel with it."""
 
 import logging
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
 import psycopg
-from psycopg.types.string import BytesBinaryDumper
-
-from core.database import Connection
 
 log = logging.getLogger("ackord.store")
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-
-def copy_rows(connection: Connection, table: str, columns: dict[str, str], rows: Iterable[tuple[Any, ...]]) -> None:
-    """A column of type "bytea" takes bytes that are already in the binary form of the table's own type."""
-    statement = f"COPY analytics_intake.{table} ({', '.join(columns)}) FROM STDIN (FORMAT binary)"
-    cursor = connection.cursor()
-    cursor.adapters.register_dumper(None, BytesBinaryDumper)  # the default for this type is not compiled
-    with cursor.copy(statement) as copy:
-        copy.set_types(list(columns.values()))
-        write = copy.write_row
-        for row in rows:
-            write(row)
 
 
 def is_refusal(error: Exception) -> bool:
