@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run lint test browser-test deployment-test docs bench chaos fuzz lock
+.PHONY: setup run lint test browser-test deployment-test chaos-test docs bench chaos fuzz lock
 
 setup: .venv/.installed
 
@@ -28,6 +28,9 @@ browser-test: setup
 
 deployment-test: setup
 	$(BIN)/pytest --numprocesses 2 tests/deployment
+
+chaos-test: setup
+	$(BIN)/pytest tests/chaos
 
 docs: setup
 	$(BIN)/python -m docs.generate

@@ -7,7 +7,7 @@ from itertools import islice
 import dramatiq
 
 from actors import services
-from core.drone import rules
+from core.drone import plain_frames, rules
 from core.drone.acks import Ack, publish_acks
 from core.drone.store import FrameStore, Receipt
 from core.errors import Unavailable
@@ -21,7 +21,7 @@ log = logging.getLogger("ackord.drone")
 
 @dramatiq.actor(queue_name=INGEST_QUEUE, actor_class=QuietActor)
 def validate_frame(header: None, item: bytes) -> rules.Message:
-    return rules.judge(item)
+    return plain_frames.judge(item)
 
 
 @dramatiq.actor(queue_name=INGEST_QUEUE, actor_class=QuietActor)

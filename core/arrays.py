@@ -6,7 +6,7 @@ from functools import partial
 
 from psycopg.postgres import types
 
-_UUID, _BYTEA, _SMALLINT = (types[name].oid for name in ("uuid", "bytea", "int2"))
+_UUID, _BYTEA, _SMALLINT, _TEXT = (types[name].oid for name in ("uuid", "bytea", "int2", "text"))
 _SIXTEEN = (16).to_bytes(4)
 _sized_smallint = partial(struct.Struct("!ih").pack, 2)
 
@@ -22,6 +22,10 @@ def hash_array(hashes: Collection[bytes]) -> bytes:
 
 def smallint_array(values: Collection[int]) -> bytes:
     return _head(_SMALLINT, len(values)) + b"".join(map(_sized_smallint, values))
+
+
+def text_array(texts: Collection[str]) -> bytes:
+    return _head(_TEXT, len(texts)) + b"".join(len(text).to_bytes(4) + text for text in map(str.encode, texts))
 
 
 def _head(element_type: int, length: int) -> bytes:

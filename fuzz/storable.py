@@ -5,9 +5,14 @@ import math
 from datetime import datetime
 from typing import Any
 
+from psycopg.adapt import Transformer
+from psycopg.postgres import types
+from psycopg.pq import Format
+
 from core.statements import JSONB
 
 _BITS = {"int2": 16, "int4": 32, "int8": 64}
+_TEXT_ARRAY = Transformer().get_loader(types["text"].array_oid, Format.BINARY)
 _DOCUMENTS = ("context", "consent", "payload")
 
 
@@ -17,6 +22,8 @@ def assert_row_is_storable(columns: dict[str, str], row: tuple[Any, ...]) -> Non
             continue
         if name in _DOCUMENTS:
             assert_storable(json.loads(value.removeprefix(JSONB)))
+        elif name == "categories":
+            assert_storable(_TEXT_ARRAY.load(value))
         elif kind in _BITS:
             assert type(value) is int, name
             assert -(2 ** (_BITS[kind] - 1)) <= value < 2 ** (_BITS[kind] - 1), name
@@ -25,7 +32,7 @@ def assert_row_is_storable(columns: dict[str, str], row: tuple[Any, ...]) -> Non
         elif kind == "float8":
             assert math.isfinite(value), name
         else:
-            assert type(value) is {"text": str, "text[]": list, "bool": bool, "timestamptz": datetime}[kind], name
+            assert type(value) is {"text": str, "bool": bool, "timestamptz": datetime}[kind], name
             assert_storable(value)
 
 

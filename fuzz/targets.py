@@ -20,11 +20,13 @@ from ackord.mobile.uploader import Uploader
 from core.catalog.compatibility import breaking_changes
 from core.catalog.lint import lint
 from core.catalog.model import Catalog
+from core.drone import plain_frames
 from core.drone import rules as drone_rules
 from core.errors import Refused
 from core.game import rules as game_rules
 from core.game.protocol import GAME, players_in, read_calls
 from core.intake.model import Ingestion, Protocol, Stored, Verdict, new_ingestion
+from core.mobile import precedent
 from core.mobile import rules as mobile_rules
 from core.mobile.batch import read_batch
 from core.mobile.protocol import MOBILE
@@ -71,7 +73,9 @@ def mobile(data: bytes) -> None:
         return
     if _is_one_value(data):
         assert events[0] == seeds.EVENT
-    _check_verdicts(MOBILE, _USER, [mobile_rules.judge(_USER, event, _CATALOG) for event in events[1:]])
+    verdicts = [mobile_rules.judge(_USER, event, _CATALOG) for event in events]
+    assert [precedent.judge(_USER, event, _CATALOG) for event in events] == verdicts
+    _check_verdicts(MOBILE, _USER, verdicts[1:])
 
 
 def game(data: bytes) -> None:
@@ -104,7 +108,9 @@ def _check_verdicts(protocol: Protocol, ingestion: Ingestion, verdicts: list[Ver
 
 
 def drone(data: bytes) -> None:
-    match drone_rules.judge(uuid.UUID(seeds.ID).bytes + data):
+    message = drone_rules.judge(item := uuid.UUID(seeds.ID).bytes + data)
+    assert plain_frames.judge(item) == message
+    match message:
         case drone_rules.Frame(row=row, reason=reason):
             assert (row is None) != (reason is None)
             assert_storable(reason)

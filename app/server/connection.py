@@ -13,7 +13,6 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import gevent
-import gevent.socket
 from gunicorn_h1c import H1CProtocol
 
 from ackord.contract.codes import RequestCode
@@ -41,7 +40,8 @@ class Connection:
 
     def __init__(self, client: socket.socket, crowd: Crowd) -> None:
         self._socket, self._crowd = client, crowd
-        self._readable = gevent.get_hub().loop.io(client.fileno(), 1)
+        self._hub = gevent.get_hub()
+        self._readable = self._hub.loop.io(client.fileno(), 1)
         self._body = bytearray()
         self._parser = H1CProtocol(
             on_headers_complete=self._end_head, on_body=self._body.extend, limit_remaining=_READ_BYTES
@@ -151,10 +151,11 @@ class Connection:
             lines += f"Content-Length: {len(body)}\r\n"
         connection = "keep-alive" if keep_alive else "close"
         head = f"HTTP/1.1 {status}\r\nDate: {_date(int(time.time()))}\r\nConnection: {connection}\r\n{lines}\r\n"
-        self._writing, self.since = True, time.monotonic()
+        self._writing, self.since, data = True, time.monotonic(), head.encode("latin-1") + body
         self._crowd.awaited.add(self)
         try:
-            self._socket.sendall(head.encode("latin-1") + body)
+            if (sent := self._socket.send(data)) < len(data):  # `sendall` would first ask for the buffer's size
+                self._socket.sendall(memoryview(data)[sent:])
         finally:
             self._writing = False
             self._crowd.awaited.discard(self)
@@ -181,7 +182,7 @@ class Connection:
         self._crowd.awaited.add(self)
         try:
             if not (at_once or self._dismissed):
-                gevent.socket.wait(self._readable)
+                self._hub.wait(self._readable)
             data = b"" if self._dismissed else self._socket.recv(_READ_BYTES)
         finally:
             self._crowd.awaited.discard(self)

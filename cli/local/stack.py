@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 from honcho.environ import parse_procfile
 
@@ -29,10 +30,22 @@ _BRIDGE_SECONDS = 20
 _KEY_SETTINGS = (Settings.token_keys, Settings.queue_keys, Settings.hash_keys)
 
 
+class Formation(NamedTuple):
+    web: int
+    workers: int
+
+
+def formation_for(cores: int) -> Formation:
+    """PostgreSQL needs a third of the machine. Beyond eight cores, more processes only take a laptop's memory."""
+    cores = min(max(cores, 2), 8)
+    return Formation(web=(cores + 2) // 3, workers=cores // 2 + 1)
+
+
 class Stack:
     """Unlike honcho's runner, it can restart one process and leave the others be, as a production platform does."""
 
-    def __init__(self, home: Path, port: int, mqtt_port: int, *, logs: Path | None = None) -> None:
+    def __init__(self, home: Path, port: int, mqtt_port: int, *, logs: Path | None = None, cores: int = 0) -> None:
+        self.formation = formation_for(cores or _usable_cores())
         self.home, self.port, self.mqtt_port, self._logs = Home(home), port, mqtt_port, logs
         self.url = f"http://127.0.0.1:{port}"
         self.children: dict[str, Child] = {}
@@ -41,7 +54,8 @@ class Stack:
     @contextmanager
     def running(self) -> Iterator[None]:
         with self.servers():
-            commands = procfile() | {"worker.2": procfile()["worker"]}
+            commands = procfile()
+            commands |= {f"worker.{number}": commands["worker"] for number in range(2, self.formation.workers + 1)}
             self.start([self.process(name, command) for name, command in commands.items()])
             yield
 
@@ -107,6 +121,7 @@ class Stack:
         home = self.home
         _require_free(self.port, "--port")
         own = {"ACKORD_URL": self.url, "ACKORD_HOST": "127.0.0.1", "ACKORD_LOG_FORMAT": "text"}
+        own[Settings.web_processes.name] = str(self.formation.web)
         own |= {setting.name: f"dev:{home.secret(setting.name)}" for setting in _KEY_SETTINGS}
         if not self._is_given("DATABASE_URL"):
             own["DATABASE_URL"] = postgres_url(home.port("postgres_port"), home.secret("postgres"))
@@ -151,6 +166,10 @@ class Stack:
 
 def procfile() -> dict[str, str]:
     return dict(parse_procfile(files("cli").joinpath("Procfile").read_text()).processes)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _require_free(port: int, option: str) -> None:

@@ -35,6 +35,7 @@ _BY_TYPE: dict[str, Json] = {
     "boolean": {"type": "boolean"},
     "string": _TEXT,
 }
+_NUMBERS = [name for name, json_type in MEASUREMENTS.items() if json_type == "number"]
 _RANGES = {"latitude": {"minimum": -90, "maximum": 90}, "longitude": {"minimum": -180, "maximum": 180}}
 # Some JSON libraries put these in quotes.
 _UNKNOWN = (NOT_FINITE, "NaN", "Infinity", "-Infinity")
@@ -101,12 +102,12 @@ class Status(Message, gc=False):
     report: Json = {}
 
 
-_known_uuid_bytes = lru_cache(maxsize=4096)(uuid_bytes)
+known_uuid_bytes = lru_cache(maxsize=4096)(uuid_bytes)
 
 
 def item_for(asset_uuid: str, body: bytes) -> bytes:
     """A bundle may mix assets, so each item starts with the one that was authenticated."""
-    return _known_uuid_bytes(asset_uuid) + body
+    return known_uuid_bytes(asset_uuid) + body
 
 
 def judge(item: bytes) -> Message:
@@ -117,12 +118,13 @@ def judge(item: bytes) -> Message:
         message.reason = f"the frame is over {MAX_FRAME_BYTES} bytes"
     elif not FRAME.is_valid(document) and (flaws := FRAME.flaws(_as_meant(document))):
         message.reason = flaws[0].message()
-    elif _known_uuid_bytes(document["asset_uuid"]) != message.asset:
+    elif known_uuid_bytes(document["asset_uuid"]) != message.asset:
         message.reason = "asset_uuid is not the asset that sent the frame"
     elif (timestamp := parse_time(document["timestamp"])) is None:
         message.reason = f"timestamp {TIME_RULE}"
     else:
         identity = (message.session, message.sequence, message.asset, message.event_id)
+        document |= {name: float(document[name]) for name in _NUMBERS if document.get(name) is not None}
         message.row = (*identity, timestamp, document["schema_version"], *map(document.get, MEASUREMENTS))
     return message
 
@@ -153,7 +155,7 @@ def _open(item: bytes) -> tuple[Message, Json]:
     session_uuid, sequence, kind = document.get("session_uuid"), document.get("sequence_number"), document.get("type")
     if not (isinstance(session_uuid, str) and is_uuid(session_uuid)):
         return Unattributed(asset, body, reason="session_uuid must be a UUID"), document
-    session = _known_uuid_bytes(session_uuid)
+    session = known_uuid_bytes(session_uuid)
     if kind in ("source_gap", "adapter_status"):
         return _declaration(Message(asset, body, session), document), document
     if type(sequence) is not int or not 0 <= sequence <= MAX_SEQUENCE:

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 from ackord.contract.codes import Code, Rejection
 from ackord.contract.content import check_content
 from ackord.contract.limits import MAX_GAME_EVENT_BYTES, MAX_ID_BYTES, MAX_SEQUENCE
-from core.catalog.model import Catalog, EventType
+from core.arrays import text_array
+from core.catalog.model import Catalog
 from core.identity.principal import opaque_id_problem
 from core.intake.content import flawed_rejection
 from core.intake.model import Ingestion, Verdict
-from core.schemas import Flaw, Json, Schema, closed_object
+from core.schemas import Json, Schema, closed_object
 from core.statements import JSONB
 from core.wire import encode, parse
 
@@ -30,7 +31,7 @@ COLUMNS = {
     "application_id": "text",
     "actor_id": "text",
     "session_id": "text",
-    "categories": "text[]",
+    "categories": "bytea",
     "payload": "bytea",
 }
 
@@ -132,8 +133,14 @@ def _check(verdict: Verdict, params: Any, size: int, ingestion: Ingestion, catal
     verdict.event_type = kind.name
     if size > MAX_GAME_EVENT_BYTES // 8 and len(encode(event)) > MAX_GAME_EVENT_BYTES:
         return Rejection(Code.PAYLOAD_TOO_LARGE, f"the event is over {MAX_GAME_EVENT_BYTES} bytes")
-    if rejection := _check_content(event, flaws, kind):
+    parameters, names = event.get("parameters"), event.get("category")
+    if (flaws or not kind.payload.is_valid(parameters)) and (
+        rejection := flawed_rejection(event, flaws, kind.payload, parameters, "parameters")
+    ):
         return rejection
+    categories = None if names is None else _clean_categories(*names)
+    if categories == b"" or check_content(parameters, "parameters"):
+        return check_content(event)  # which of the two comes first
     verdict.row = (
         verdict.event_id,
         ingestion["ingestion_id"],
@@ -147,8 +154,8 @@ def _check(verdict: Verdict, params: Any, size: int, ingestion: Ingestion, catal
         application_id,
         player,
         session_id,
-        event.get("category"),
-        JSONB + encode(event["parameters"]),
+        categories,
+        JSONB + encode(parameters),
     )
     return None
 
@@ -170,8 +177,7 @@ def _no_such_type(verdict: Verdict, number: int, catalog: Catalog) -> Rejection:
     return Rejection(Code.UNKNOWN_EVENT_TYPE, f"type {verdict.event_type or 'number'} is not in the catalog")
 
 
-def _check_content(event: Json, flaws: list[Flaw], kind: EventType) -> Rejection | None:
-    parameters = event.get("parameters")
-    if flaws or not kind.payload.is_valid(parameters):
-        return flawed_rejection(event, flaws, kind.payload, parameters, "parameters")
-    return check_content(parameters, "parameters") if len(event) == 2 else check_content(event)
+@lru_cache(maxsize=256)
+def _clean_categories(*names: str) -> bytes:
+    """As PostgreSQL takes them, or empty if they hold what no event may."""
+    return b"" if check_content(list(names), "category") else text_array(names)

@@ -7,12 +7,12 @@ from cachetools import TTLCache
 from ackord.contract.codes import RequestCode
 from core.database import Database
 from core.errors import Refused
-from core.identity.issued import resolve_issued
+from core.identity.issued import IssuedTokens
 from core.identity.members import vendor_of
 from core.identity.principal import USER, VENDOR_MEMBER, TelemetryPrincipal
-from core.identity.tokens import Claims, Tokens
+from core.identity.tokens import Tokens
 
-# A change in the database takes effect within this time. Refusals are not remembered.
+# A change of membership takes effect within this time. Refusals are not remembered.
 _REMEMBER_SECONDS = 2
 
 
@@ -20,7 +20,8 @@ class Authenticator:
     def __init__(self, tokens: Tokens, database: Database) -> None:
         self._tokens, self._database = tokens, database
         self._lock = threading.Lock()
-        self._resolved: TTLCache[Claims, TelemetryPrincipal] = TTLCache(20_000, _REMEMBER_SECONDS)
+        self._vendors: TTLCache[str, str] = TTLCache(20_000, _REMEMBER_SECONDS)
+        self._issued = IssuedTokens(database)
 
     def authenticate(self, token: str, expected_type: str) -> TelemetryPrincipal:
         claims = self._tokens.verify(token)
@@ -28,18 +29,16 @@ class Authenticator:
             raise Refused(RequestCode.WRONG_ROUTE, f"This route is for {expected_type} tokens, not {claims.type}.")
         if claims.type == USER:
             return TelemetryPrincipal(claims.type, claims.subject)
-        with self._lock:
-            principal = self._resolved.get(claims)
-        if principal is None:
-            principal = self._resolve(claims)
-            with self._lock:
-                self._resolved[claims] = principal
-        return principal
+        if claims.type == VENDOR_MEMBER:
+            return TelemetryPrincipal(claims.type, claims.subject, self._vendor_of(claims.subject))
+        return self._issued.resolve(claims)
 
-    def _resolve(self, claims: Claims) -> TelemetryPrincipal:
-        if claims.type != VENDOR_MEMBER:
-            return resolve_issued(self._database, claims)
-        vendor_id = vendor_of(self._database, claims.subject)
+    def _vendor_of(self, member_id: str) -> str:
+        with self._lock:
+            vendor_id = self._vendors.get(member_id)
         if vendor_id is None:
-            raise Refused(RequestCode.MEMBERSHIP_INACTIVE, "This member belongs to no vendor.")
-        return TelemetryPrincipal(claims.type, claims.subject, vendor_id)
+            if (vendor_id := vendor_of(self._database, member_id)) is None:
+                raise Refused(RequestCode.MEMBERSHIP_INACTIVE, "This member belongs to no vendor.")
+            with self._lock:
+                self._vendors[member_id] = vendor_id
+        return vendor_id

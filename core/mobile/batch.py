@@ -51,7 +51,7 @@ _OUTLINE: msgspec.json.Decoder[Any] = msgspec.json.Decoder(
         ],
     )
 )
-_APPLICATION_IDS = re.compile(rb'"application_id"\s*+:\s*+("[^"]*+")')
+_APPLICATION_ID = re.compile(rb'"application_id"\s*+:\s*+"[^"]{0,256}+"')
 _application_of = msgspec.json.Decoder(_Application).decode
 
 
@@ -75,7 +75,8 @@ def read_batch(body: bytes) -> Batch:
 
 def _may_name_two_applications(body: bytes) -> bool:
     """Spares a second reading of every event. With no escapes in it, a body's text says exactly what it means."""
-    return b"\\" in body or len(set(_APPLICATION_IDS.findall(body))) > 1
+    first = _APPLICATION_ID.search(body)
+    return first is None or b"\\" in body or body.count(first[0]) != body.count(b'"application_id"')
 
 
 def check_clock(batch: Batch, now: datetime) -> None:

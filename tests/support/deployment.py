@@ -156,7 +156,7 @@ class Deployment:
 
 @contextmanager
 def deployment_in(folder):
-    stack = Stack(folder / "home", free_port(), free_port(), logs=folder)
+    stack = Stack(folder / "home", free_port(), free_port(), logs=folder, cores=2)
     with stack.running(), closing(Services(Settings(stack.home.path))) as services:
         deployment = Deployment(stack, services, folder)
         with deployment.http:

@@ -9,6 +9,7 @@ from core.catalog.model import Catalog
 from core.intake.model import new_ingestion
 from core.mobile.batch import read_batch
 from core.mobile.rules import COLUMNS, judge
+from fuzz.storable import assert_row_is_storable
 from tests.support.events import ABSENT, batch, changed, dump, nested, user_event, vendor_event, verbatim
 
 CATALOG = Catalog.built_in()
@@ -219,4 +220,5 @@ PATHS = [*EVENT, *(f"{name}__{key}" for name in ("actor", "context", "consent", 
 def test_any_value_in_any_field_gets_a_verdict_and_never_a_crash(path, value):
     verdict = verdict_on(changed(EVENT, {path: value}))
     assert (verdict.row is None) != (verdict.rejection is None)
-    assert not any(b"\\u0000" in part.replace(b"\\\\", b"") for part in (verdict.row or ())[-3:])
+    if verdict.row:
+        assert_row_is_storable(COLUMNS, verdict.row)

@@ -1,5 +1,6 @@
 import pytest
 
+from cli.local.stack import formation_for
 from core.errors import BadSetting
 from core.settings import Settings
 
@@ -20,3 +21,8 @@ def test_the_environment_wins_over_the_file(tmp_path, monkeypatch):
     monkeypatch.setenv("PORT", "2")
     settings = Settings(tmp_path)
     assert (settings.port, settings.host) == (2, "::1")
+
+
+@pytest.mark.parametrize(("cores", "expected"), [(1, (1, 2)), (2, (1, 2)), (4, (2, 3)), (8, (3, 5)), (64, (3, 5))])
+def test_the_local_stack_suits_the_machine(cores, expected):
+    assert formation_for(cores) == expected

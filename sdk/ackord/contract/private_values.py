@@ -26,28 +26,30 @@ _EMAIL = re.compile(
     r"[^\W\d_]{2}"
     r"|@(?<=\w@)(?:[\w-]{1,63}+\.){1,4}(?:com|org|net|edu)\b"
 )
-# Each starts with a literal letter. None fits in fewer than `_PLAIN_LENGTH` characters, unless it has `=`.
-_TOKENS = (
-    r"eyJ[\w-]{14,512}+\.[\w-]{2}",  # JWT
-    r"s(?:k_(?:live|test)_[A-Za-z0-9]{12}|k-(?:proj-|ant-)[\w-]{16}|k-[A-Za-z0-9]{20})",
-    r"rk_(?:live|test)_[A-Za-z0-9]{12}",
-    r"rzp_(?:live|test)_\w{14}",
-    r"whsec_\w{20}",
-    r"A(?:[KS]IA[A-Z0-9]{16}|Iza[\w-]{30})",
-    r"ya29\.[\w-]{20}",
-    r"SG\.[\w-]{16,32}\.[\w-]{16}",
-    r"g(?:h[pousr]_[A-Za-z0-9]{20}|ithub_pat_\w{20}|lpat-[\w-]{20})",
-    r"xox[abeprs]-[\w-]{15}",
-    *(rf"{prefix}_[A-Za-z0-9]{{30}}" for prefix in ("hf", "npm")),
-    *(rf"{scheme} (?=[A-Za-z]{{0,64}}[\d=._+/-])[\w.~+/=-]{{14}}" for scheme in ("Bearer", "bearer")),
-    *(
-        rf"{scheme} (?=[A-Za-z]{{0,64}}[\d=])(?=\S{{14}}|\S{{0,13}}=)[A-Za-z0-9+/=]{{12}}"
-        for scheme in ("Basic", "Token")
-    ),
-    r"PRIVATE KEY-----(?<=.{20})",
-)
+# How each starts, and what follows. None fits in fewer than `_PLAIN_LENGTH` characters, unless it has `=`.
+_TOKENS = {
+    "eyJ": r"[\w-]{14,512}+\.[\w-]{2}",  # JWT
+    **dict.fromkeys(("sk_", "rk_"), r"(?:live|test)_[A-Za-z0-9]{12}"),
+    "sk-": r"(?:(?:proj-|ant-)[\w-]{16}|[A-Za-z0-9]{20})",
+    "rzp_": r"(?:live|test)_\w{14}",
+    **dict.fromkeys(("whsec_", "github_pat_"), r"\w{20}"),
+    **dict.fromkeys(("AKIA", "ASIA"), r"[A-Z0-9]{16}"),
+    "AIza": r"[\w-]{30}",
+    **dict.fromkeys(("ya29.", "glpat-"), r"[\w-]{20}"),
+    "SG.": r"[\w-]{16,32}\.[\w-]{16}",
+    **dict.fromkeys(("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"[A-Za-z0-9]{20}"),
+    "xox": r"[abeprs]-[\w-]{15}",
+    **dict.fromkeys(("hf_", "npm_"), r"[A-Za-z0-9]{30}"),
+    **dict.fromkeys(("Bearer ", "bearer "), r"(?=[A-Za-z]{0,64}[\d=._+/-])[\w.~+/=-]{14}"),
+    **dict.fromkeys(("Basic ", "Token "), r"(?=[A-Za-z]{0,64}[\d=])(?=\S{14}|\S{0,13}=)[A-Za-z0-9+/=]{12}"),
+    "PRIVATE KEY-----": r"(?<=.{20})",
+}
 # A token starts a word. With that test after its first letter, `re` skips quickly to the letters that can start one.
-_TOKEN = re.compile("|".join(f"{token[0]}(?<![A-Za-z0-9].){token[1:]}" for token in _TOKENS))
+_TOKEN = re.compile(
+    "|".join(f"{start[0]}(?<![A-Za-z0-9].){re.escape(start[1:])}{rest}" for start, rest in _TOKENS.items())
+)
+# In a long text, a plain search for a start's last character and then for the start is many times faster still.
+_LONG_TEXT = 100
 _PASSWORD_IN_URL = re.compile(r"://[^\s/:@]{0,64}+:[^\s/@]{1,128}+@")
 # Found many times faster than a pair, which always has it.
 _TWO_FRACTIONS = re.compile(r"\.\d{3,}+[^.]{1,10}+\.\d{3}")
@@ -91,7 +93,8 @@ def is_coordinate_pair(values: Sequence[object]) -> bool:
 
 def _scan(text: str) -> str | None:
     text = _decoded(text)
-    if _TOKEN.search(text) or ("@" in text and _PASSWORD_IN_URL.search(text)):
+    may_hold_token = len(text) < _LONG_TEXT or any(start[-1] in text and start in text for start in _TOKENS)
+    if (may_hold_token and _TOKEN.search(text)) or ("@" in text and _PASSWORD_IN_URL.search(text)):
         return CREDENTIAL
     if kind := contact_kind(text):
         return kind
