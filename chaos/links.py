@@ -14,18 +14,25 @@ class Network:
 
     def __enter__(self) -> Self:
         self.loop = asyncio.new_event_loop()
-        threading.Thread(target=self.loop.run_forever, daemon=True).start()
+        self.servers: list[asyncio.Server] = []
+        self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         asyncio.run_coroutine_threadsafe(self._cancel_all(), self.loop).result()
         self.loop.call_soon_threadsafe(self.loop.stop)
+        self._thread.join()
+        self.loop.close()
 
     async def _cancel_all(self) -> None:
+        for server in self.servers:
+            server.close()
         tasks = asyncio.all_tasks() - {asyncio.current_task()}
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.sleep(0.1)  # connections close on the loop's next turn
 
 
 class Link:
@@ -39,8 +46,8 @@ class Link:
         # While it is set, nothing passes, and neither end is told.
         self.stalled = False
         listening = asyncio.start_server(self._connect, "127.0.0.1", 0, limit=_READ_BYTES)
-        self._server = asyncio.run_coroutine_threadsafe(listening, network.loop).result()
-        self.port: int = self._server.sockets[0].getsockname()[1]
+        network.servers.append(server := asyncio.run_coroutine_threadsafe(listening, network.loop).result())
+        self.port: int = server.sockets[0].getsockname()[1]
 
     async def _connect(self, from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
         with suppress(OSError, asyncio.CancelledError):

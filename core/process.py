@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from queue import SimpleQueue
 
 from core.errors import BadSetting
 from core.logs import configure_logs
@@ -37,7 +38,14 @@ def allow_open_files(wanted: int) -> int:
 
 
 def stop_signal() -> threading.Event:
-    stopping = threading.Event()
+    """A handler must not set the event itself: it may have interrupted whoever holds the event's lock."""
+    stopping, signals = threading.Event(), SimpleQueue[int]()
+
+    def relay() -> None:
+        signals.get()
+        stopping.set()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+        signal.signal(number, lambda number, _: signals.put(number))
+    threading.Thread(target=relay, daemon=True).start()
     return stopping

@@ -1,6 +1,7 @@
 """The promise, while things break."""
 
 import os
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -103,7 +104,7 @@ def test_an_ack_that_was_held_up_does_not_fall_through_a_new_bridge(ackord):
 def test_each_event_is_a_dramatiq_message(ackord):
     worker, user = only_worker(ackord, "PrintMessages"), new_id()
     ackord.send(user, [user_event(user) for _ in range(3)])
-    messages = [line.split()[1:] for line in worker.log.read_text().splitlines() if line.startswith("message")]
+    messages = re.findall(r"^message (\w+_events?) (\S+)", worker.log.read_text(), re.MULTILINE)
     assert [actor for actor, _ in messages] == ["validate_event"] * 3 + ["store_events"]
     assert len({message_id for _, message_id in messages}) == 4
 
