@@ -16,7 +16,6 @@ from core.logs import log_each
 from core.mobile import precedent
 from core.mobile.protocol import MOBILE
 from core.queue.bundle import Answer, Settled
-from core.queue.delivery import QuietActor
 from core.queue.names import INGEST_QUEUE
 from core.schemas import uuid_text
 
@@ -25,17 +24,17 @@ log = logging.getLogger("ackord.events")
 _PROTOCOLS = {protocol.name: protocol for protocol in (MOBILE, GAME)}
 
 
-@dramatiq.actor(queue_name=INGEST_QUEUE, actor_class=QuietActor)
+@dramatiq.actor(queue_name=INGEST_QUEUE)
 def validate_event(ingestion: Ingestion, event: bytes) -> Verdict:
     return precedent.judge(ingestion, event, services.catalogs.known)
 
 
-@dramatiq.actor(queue_name=INGEST_QUEUE, actor_class=QuietActor)
+@dramatiq.actor(queue_name=INGEST_QUEUE)
 def validate_call(ingestion: Ingestion, call: bytes) -> Verdict:
     return game_rules.judge(ingestion, call, services.catalogs.known)
 
 
-@dramatiq.actor(queue_name=INGEST_QUEUE, actor_class=QuietActor)
+@dramatiq.actor(queue_name=INGEST_QUEUE)
 def store_events(bundles: list[Settled]) -> list[Answer]:
     groups: dict[str, dict[int, Judged]] = defaultdict(dict)
     for position, (ingestion, items, results, _) in enumerate(bundles):

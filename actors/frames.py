@@ -12,19 +12,18 @@ from core.drone.acks import Ack, publish_acks
 from core.drone.store import FrameStore, Receipt
 from core.errors import Unavailable
 from core.queue.bundle import Answer, Settled
-from core.queue.delivery import QuietActor
 from core.queue.names import INGEST_QUEUE
 from core.wire import encode
 
 log = logging.getLogger("ackord.drone")
 
 
-@dramatiq.actor(queue_name=INGEST_QUEUE, actor_class=QuietActor)
+@dramatiq.actor(queue_name=INGEST_QUEUE)
 def validate_frame(header: None, item: bytes) -> rules.Message:
     return plain_frames.judge(item)
 
 
-@dramatiq.actor(queue_name=INGEST_QUEUE, actor_class=QuietActor)
+@dramatiq.actor(queue_name=INGEST_QUEUE)
 def store_frames(bundles: list[Settled]) -> list[Answer]:
     messages = [
         result or rules.after_crashes(item)

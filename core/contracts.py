@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from marshmallow import ValidationError, fields, validate
+from marshmallow import Schema, ValidationError, fields, validate
 
 from ackord.contract.content import field_name
 from ackord.contract.limits import MAX_SEQUENCE
@@ -38,6 +38,15 @@ class Count(fields.Integer):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(strict=True, validate=validate.Range(0, MAX_SEQUENCE), **options)
+
+
+def load_flat(schema: Schema, given: dict[str, Any]) -> dict[str, Any]:
+    """`schema.load`, at half the cost, for exactly the fields of a schema that has no hooks."""
+    try:
+        return {name: field.deserialize(given[name]) for name, field in schema.fields.items()}
+    except (KeyError, ValidationError):
+        loaded: dict[str, Any] = schema.load(given)  # for the error, with its field's name
+        return loaded
 
 
 def first_problem(error: ValidationError) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -98,9 +98,12 @@ class Database:
 def _configure(connection: Connection) -> None:
     # We read what was committed while we waited for a lock, whatever the server's default.
     connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-    # A pooler makes up the process id that it greets us with.
+    # A pooler makes up the process id that it greets us with. Behind one, nothing may outlast a transaction.
     if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
         connection.prepared = set()
+        # Compressing a large payload with the built-in method is most of what storing it costs.
+        with suppress(errors.InvalidParameterValue):
+            connection.execute("SET default_toast_compression = lz4")
 
 
 def quiet_the_pool() -> None:

@@ -38,7 +38,7 @@ class Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         moment = datetime.fromtimestamp(record.created, UTC)
-        details = {name: value for name, value in vars(record).items() if name not in _RECORD_ATTRIBUTES}
+        details = {name: vars(record)[name] for name in sorted(vars(record).keys() - _RECORD_ATTRIBUTES)}
         stack = ""
         if record.exc_info and (error := record.exc_info[1]):
             details["error"] = describe(error)
@@ -65,4 +65,6 @@ def configure_logs(process: str, settings: Settings) -> None:
     handler.setFormatter(Formatter(process, as_json=settings.log_format == "json"))
     # Libraries stay at warning whatever the setting: at debug, Dramatiq prints each message's arguments.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    # No line shows these, and finding them takes a third of the time.
+    logging._srcfile, logging.logThreads, logging.logMultiprocessing = None, False, False
     logging.getLogger("ackord").setLevel(settings.log_level.upper())

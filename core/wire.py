@@ -167,14 +167,15 @@ def _mark_too_deep(value: Any) -> None:
                     holder[key] = TOO_DEEP
 
 
-def _number(text: str) -> float | str:
+def read_number(text: str) -> float | str:
+    """For a number with a fraction or an exponent."""
     number = float(text)
     if number.is_integer() and abs(number) < 1e20:
         return int(number) if abs(number) < 2**53 else int(Decimal(text))
     return number if math.isfinite(number) else NOT_FINITE
 
 
-_ANY_VALUE: msgspec.json.Decoder[Any] = msgspec.json.Decoder(float_hook=_number)
+_ANY_VALUE: msgspec.json.Decoder[Any] = msgspec.json.Decoder(float_hook=read_number)
 _ANY_SHAPE = msgspec.json.Decoder(msgspec.Raw)
 _LIST = msgspec.json.Decoder(list[msgspec.Raw])
 _LIST_START = msgspec.json.Decoder(list_start(_MAX_LISTED + 1))

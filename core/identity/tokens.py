@@ -10,8 +10,9 @@ import jwt
 from cachetools import TLRUCache
 
 from ackord.contract.codes import RequestCode
-from core.errors import Refused, Unavailable
+from core.errors import Refused
 from core.identity.principal import USER, VENDOR_MEMBER, opaque_id_problem
+from core.identity.provider import ProviderKeys
 from core.settings import Settings
 
 _ISSUER = "ackord"
@@ -34,9 +35,7 @@ def unauthenticated(message: str) -> Refused:
 class Tokens:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._provider = (
-            jwt.PyJWKClient(settings.jwks_url, timeout=3, cooldown_duration=2) if settings.jwks_url else None
-        )
+        self._provider = ProviderKeys(settings.jwks_url) if settings.jwks_url else None
         self._lock = threading.Lock()
         self._verified: TLRUCache[str, Claims] = TLRUCache(
             20_000, lambda _, claims, now: min(claims.expires_at, now + _REMEMBER_SECONDS), timer=time.time
@@ -90,7 +89,7 @@ class Tokens:
         if self._provider is None or header.get("alg") not in _PROVIDER_ALGORITHMS:
             raise jwt.InvalidAlgorithmError
         settings = self._settings
-        key = _provider_key(self._provider, header.get("kid", ""))
+        key = self._provider.key(header.get("kid", ""))
         claims = jwt.decode(
             token,
             key,
@@ -105,16 +104,3 @@ class Tokens:
             raise unauthenticated(f"The token's {settings.type_claim} claim must be {USER} or {VENDOR_MEMBER}.")
         subject: Any = claims.get(settings.subject_claim)
         return Claims(principal_type, str(subject) if type(subject) is int else subject, float(claims["exp"]))
-
-
-def _provider_key(provider: jwt.PyJWKClient, key_id: str) -> jwt.PyJWK:
-    # An outage must not look like a bad token, or every device would sign its user out.
-    outage = Unavailable("The identity provider's keys are not available.")
-    try:
-        provider.get_signing_keys()
-    except (jwt.PyJWTError, ValueError, OSError) as error:
-        raise outage from error
-    try:
-        return provider.get_signing_key(key_id)
-    except (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, ValueError, OSError) as error:
-        raise outage from error

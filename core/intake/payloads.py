@@ -30,7 +30,7 @@ def last_rejection(
 
 
 def type_for_the_record(name: Any, known: dict[str, EventType]) -> str | None:
-    return name if is_quotable(name) or (isinstance(name, str) and name in known) else None
+    return name if (isinstance(name, str) and name in known) or is_quotable(name) else None
 
 
 def version_for_the_record(version: Any) -> str | None:

@@ -53,9 +53,7 @@ def record(judged: Judged, outcomes: list[Outcome], facts: Facts) -> tuple[Row, 
         nameable |= {v.actor_id for v, o in zip(verdicts, outcomes, strict=True) if v.actor_id and o is NEW}
 
     duplicates, rejections = [], []
-    for index, outcome in enumerate(outcomes):
-        if outcome is NEW:
-            continue
+    for index, outcome in enumerate(outcomes) if outcomes.count(NEW) < len(outcomes) else ():
         if outcome is DUPLICATE:
             duplicates.append(index)
         elif isinstance(outcome, Rejection):

@@ -42,6 +42,10 @@ class Facts:
 def settle(judged: Judged, facts: Facts, repeat_in_batch: Rejection | None) -> list[Outcome]:
     """Adds the ids that it accepts to `facts`, so the next ingestion of the group sees them."""
     actor_type, owners, anyone_erased = judged.ingestion["actor_type"], facts.owners, bool(facts.erased_until)
+    fresh = {verdict.event_id: (actor_type, verdict.actor_id) for verdict in judged.verdicts if verdict.row}
+    if len(fresh) == len(judged.verdicts) and not anyone_erased and owners.keys().isdisjoint(fresh):
+        owners.update(fresh)  # type: ignore[arg-type]  # an event with a row has both ids
+        return [NEW] * len(fresh)
     seen: set[bytes] = set()
     outcomes: list[Outcome] = []
     for verdict in judged.verdicts:

@@ -1,9 +1,9 @@
 """Commits whole ingestions: their events, rejections and counters, in one transaction."""
 
 import logging
-from collections import Counter
 from contextlib import AbstractContextManager, nullcontext, suppress
-from operator import itemgetter
+from itertools import repeat
+from operator import attrgetter, itemgetter
 
 from psycopg.errors import UniqueViolation
 
@@ -27,6 +27,7 @@ OUR_FAULT = Rejection(Code.TEMPORARILY_UNAVAILABLE, "the event could not be hand
 
 # A lost race means that another worker has committed, so each attempt has less left to fight over.
 _RACES = 20
+_row, _event_type = attrgetter("row"), attrgetter("event_type")
 
 
 class EventStore:
@@ -57,7 +58,7 @@ class EventStore:
             raise RunAgain
         outcomes_of = facts.committed
 
-        events: list[Row] = []
+        stored: list[Verdict] = []
         batches: list[Row] = []
         rejections: list[Row] = []
         activity = Outcomes()
@@ -65,15 +66,15 @@ class EventStore:
             if (ingestion_id := judged.ingestion["ingestion_id"]) in outcomes_of:
                 continue
             outcomes = outcomes_of[ingestion_id] = settle(judged, facts, protocol.repeat_in_batch)
-            events += [v.row for v, o in zip(judged.verdicts, outcomes, strict=True) if v.row and o is NEW]
+            stored += (new := _newly_stored(judged, outcomes))
             batch, rejected = record(judged, outcomes, facts)
             batches.append(batch)
             rejections += rejected
-            _count(activity, judged, outcomes)
+            _count(activity, judged.ingestion["application_id"], new, outcomes)
 
         # Every worker writes in key order, so two that hold the same ids cannot deadlock.
         for table, columns, rows in (
-            ("events", protocol.columns, events),
+            ("events", protocol.columns, list(map(_row, stored))),
             ("event_batches", BATCH_COLUMNS, batches),
             ("event_rejections", REJECTION_COLUMNS, rejections),
         ):
@@ -107,11 +108,14 @@ class EventStore:
         return [None] * len(verdicts)
 
 
-def _count(activity: Outcomes, judged: Judged, outcomes: list[Outcome]) -> None:
-    application_id = judged.ingestion["application_id"]
-    stored = [verdict.event_type or "" for verdict, o in zip(judged.verdicts, outcomes, strict=True) if o is NEW]
-    for event_type, count in Counter(stored).items():
-        activity[application_id, event_type, NEW.value] += count
+def _newly_stored(judged: Judged, outcomes: list[Outcome]) -> list[Verdict]:
+    if outcomes.count(NEW) == len(outcomes):
+        return judged.verdicts
+    return [verdict for verdict, outcome in zip(judged.verdicts, outcomes, strict=True) if outcome is NEW]
+
+
+def _count(activity: Outcomes, application_id: str, stored: list[Verdict], outcomes: list[Outcome]) -> None:
+    activity.update(zip(repeat(application_id), map(_event_type, stored), repeat(NEW.value)))
     for outcome in outcomes if len(stored) < len(outcomes) else ():
         if outcome is not NEW:
             activity[application_id, "", outcome.code.value if isinstance(outcome, Rejection) else outcome.value] += 1

@@ -9,7 +9,7 @@ from marshmallow import Schema, ValidationError, fields, validate
 
 from ackord.contract.codes import RequestCode
 from ackord.contract.limits import MAX_BATCH_EVENTS, MAX_CLOCK_SKEW, MAX_ID_BYTES
-from core.contracts import Time, Uuid, first_problem
+from core.contracts import Time, Uuid, first_problem, load_flat
 from core.errors import Refused
 from core.mobile.envelope import ENVELOPE
 from core.wire import WrongShape, items_of, list_start, parse, split
@@ -60,7 +60,7 @@ def read_batch(body: bytes) -> Batch:
         outline = split(body, _OUTLINE)
         given = {name: parse(raw) for name in _HEAD if (raw := getattr(outline, name))}
         events = items_of(outline.events)
-        batch: dict[str, Any] = _SCHEMA.load(given | {"events": events})
+        batch: dict[str, Any] = load_flat(_SCHEMA, given | {"events": events})
     except WrongShape:
         raise Refused(RequestCode.INVALID_BATCH, f"The batch must be an object, and events {_COUNT_RULE}.") from None
     except ValidationError as error:

@@ -27,6 +27,7 @@ from core.wire import encode, parse
 
 COLUMNS = {
     "event_id": "bytea",
+    "event_type": "text",
     "occurred_at": "timestamptz",
     "client_sequence": "int8",
     "payload": "bytea",
@@ -38,7 +39,6 @@ COLUMNS = {
     "group_session_id": "bytea",
     "timezone_offset_minutes": "int2",
     "schema_version": "int2",
-    "event_type": "text",
     "application_id": "text",
     "actor_type": "text",
     "actor_id": "text",
@@ -58,14 +58,14 @@ def judge(ingestion: Ingestion, raw: bytes, catalog: Catalog) -> Verdict:
         return _rejected(ingestion, {}, catalog, Rejection(Code.INVALID_EVENT, "the event must be an object"))
     flaws = ENVELOPE.flaws(event)
 
-    kind = _check_identity(event, flaws, ingestion, catalog)
+    kind = check_identity(event, flaws, ingestion, catalog)
     if isinstance(kind, Rejection):
         return _rejected(ingestion, event, catalog, kind)
     invalid = _invalid(flaws, "occurred_at", "timezone_offset_minutes", "client_sequence") if flaws else None
     occurred_at = invalid or check_time(event["occurred_at"], ingestion["received_at"])
     if isinstance(occurred_at, Rejection):
         return _rejected(ingestion, event, catalog, occurred_at)
-    documents = _check_context(event, flaws, kind, ingestion["vendor_id"]) or _check_content(event, flaws, kind)
+    documents = check_context(event, flaws, kind, ingestion["vendor_id"]) or _check_content(event, flaws, kind)
     if isinstance(documents, Rejection):
         return _rejected(ingestion, event, catalog, documents)
 
@@ -75,6 +75,7 @@ def judge(ingestion: Ingestion, raw: bytes, catalog: Catalog) -> Verdict:
     context, consent, payload = documents
     row = (
         event_id,
+        kind.name,
         occurred_at,
         sequence,
         payload,
@@ -85,7 +86,6 @@ def judge(ingestion: Ingestion, raw: bytes, catalog: Catalog) -> Verdict:
         group_session_id and uuid_bytes(group_session_id),
         event["timezone_offset_minutes"],
         SCHEMA_VERSION,
-        kind.name,
         ingestion["application_id"],
         ingestion["actor_type"],
         actor_id,
@@ -100,7 +100,7 @@ def identify(ingestion: Ingestion, raw: bytes) -> Verdict:
     return _identified(ingestion, event if isinstance(event, dict) else {})
 
 
-def _check_identity(event: Json, flaws: list[Flaw], ingestion: Ingestion, catalog: Catalog) -> EventType | Rejection:
+def check_identity(event: Json, flaws: list[Flaw], ingestion: Ingestion, catalog: Catalog) -> EventType | Rejection:
     if flaws and (invalid := _invalid(flaws, "event_id", "schema_version")):
         return invalid
     if event["schema_version"] != SCHEMA_VERSION:
@@ -138,7 +138,7 @@ def check_time(text: str, now: datetime) -> datetime | Rejection:
     return occurred_at
 
 
-def _check_context(event: Json, flaws: list[Flaw], kind: EventType, vendor_id: str | None) -> Rejection | None:
+def check_context(event: Json, flaws: list[Flaw], kind: EventType, vendor_id: str | None) -> Rejection | None:
     for flaw in flaws:
         if flaw.path[0] == "context" and flaw.keyword in ("required", "minLength"):
             return Rejection(Code.MISSING_CONTEXT, flaw.message())

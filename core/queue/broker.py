@@ -6,6 +6,7 @@ Redis is only a road. Devices keep each event until it is acknowledged, so Redis
 import os
 import socket
 import threading
+import time
 from typing import Any
 
 import dramatiq
@@ -19,6 +20,7 @@ from core.queue.consumer import StreamConsumer
 
 # A worker that has not been heard from for this long counts as gone.
 _SILENCE_MS = 3000
+_TRUST_ROOM_SECONDS = 0.25
 # Nobody waits this long for an answer. Workers drop expired entries themselves, but not if they are all stuck.
 _LONGEST_LIFE_MS = 30_000
 
@@ -27,12 +29,9 @@ _BEAT = f"""{_NOW}
     redis.call('ZADD', KEYS[1], now, ARGV[1])
     redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - {_SILENCE_MS})"""
 _LIVE_WORKERS = f"{_NOW} return redis.call('ZRANGEBYSCORE', KEYS[1], now - {_SILENCE_MS}, '+inf')"
-_NO_WORKER = "No worker is running."
-_ENQUEUE = f"""{_NOW}
-    if redis.call('ZCOUNT', KEYS[2], now - {_SILENCE_MS}, '+inf') == 0 then return '{_NO_WORKER}' end
-    if redis.call('XLEN', KEYS[1]) >= tonumber(ARGV[1]) then return 'The backlog is full.' end
-    local oldest = string.format('%d', now - {_LONGEST_LIFE_MS})
-    for i = 2, #ARGV do redis.call('XADD', KEYS[1], 'MINID', oldest, '*', 'v1', ARGV[i]) end"""
+_TRIM = f"""{_NOW}
+    redis.call('XTRIM', KEYS[1], 'MINID', string.format('%d', now - {_LONGEST_LIFE_MS}))
+    return redis.call('XLEN', KEYS[1])"""
 
 
 class StreamBroker(dramatiq.Broker):
@@ -42,6 +41,8 @@ class StreamBroker(dramatiq.Broker):
         self.actor_options.add("throws")
         self.client, self.keys, self.max_backlog = client, keys, max_backlog
         self._line, self._enqueuing = Line(client), threading.Lock()
+        self._room: dict[str, tuple[int, float]] = {}
+        self._trim = client.register_script(_TRIM)
         self._beat = client.register_script(_BEAT)
         self._live_workers = client.register_script(_LIVE_WORKERS)
 
@@ -60,25 +61,31 @@ class StreamBroker(dramatiq.Broker):
 
     def enqueue_bundles(self, queue_name: str, bundles: list[Bundle]) -> None:
         """All at once, so that one worker gets them as a group."""
-        keys, entries = (stream_key(queue_name), _workers_key(queue_name)), map(self.keys.seal, map(pack, bundles))
+        stream = stream_key(queue_name)
+        additions = [("XADD", stream, "*", "v1", self.keys.seal(pack(bundle))) for bundle in bundles]
         with reaching_redis(), self._enqueuing:
-            (problem,) = self._line.ask(("EVAL", _ENQUEUE, len(keys), *keys, self.max_backlog, *entries))
-        if problem:
-            raise Unavailable(problem.decode())
+            room, valid_until = self._room.get(queue_name, (0, 0.0))
+            if room <= 0 or time.monotonic() > valid_until:
+                room, valid_until = self._measure_room(queue_name), time.monotonic() + _TRUST_ROOM_SECONDS
+            self._room[queue_name] = room - len(bundles), valid_until
+            self._line.ask(("MULTI",), *additions, ("EXEC",))
+
+    def _measure_room(self, queue_name: str) -> int:
+        self.require_workers(queue_name)
+        room = self.max_backlog - int(self._trim([stream_key(queue_name)]))
+        if room <= 0:
+            raise Unavailable("The backlog is full.")
+        return room
 
     def require_workers(self, queue_name: str) -> None:
         if not self.live_workers(queue_name):
-            raise Unavailable(_NO_WORKER)
-
-    def emit_before(self, signal: str, *args: Any, **kwargs: Any) -> None:
-        if self.middleware:  # this runs for every event
-            super().emit_before(signal, *args, **kwargs)
+            raise Unavailable("No worker is running.")
 
     def emit_after(self, signal: str, *args: Any, **kwargs: Any) -> None:
+        """Leaves an actor's result on its message, where the consumer collects it."""
         if "result" in kwargs:
             args[0].result = kwargs["result"]
-        if self.middleware:
-            super().emit_after(signal, *args, **kwargs)
+        super().emit_after(signal, *args, **kwargs)
 
     def close(self) -> None:
         self._line.close()

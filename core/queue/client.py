@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from core.errors import Unavailable
+
+Command = tuple[Any, ...]
 
 
 def connect_redis(url: str) -> redis.Redis:
@@ -33,7 +36,7 @@ class Line:
         pool = client.connection_pool
         self.connection: Any = pool.connection_class(**pool.connection_kwargs)
 
-    def ask(self, *commands: Sequence[Any]) -> list[Any]:
+    def ask(self, *commands: Command) -> list[Any]:
         """In one round trip. Raises the first error, once every command has had its answer."""
         try:
             answers = self._ask(commands)
@@ -47,8 +50,8 @@ class Line:
     def close(self) -> None:
         self.connection.disconnect()
 
-    def _ask(self, commands: Sequence[Sequence[Any]]) -> list[Any]:
-        self.connection.send_packed_command(self.connection.pack_commands(commands), check_health=False)
+    def _ask(self, commands: Sequence[Command]) -> list[Any]:
+        self.connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))], check_health=False)
         answers: list[Any] = []
         for _ in commands:
             try:

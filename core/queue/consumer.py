@@ -43,7 +43,7 @@ class StreamConsumer(dramatiq.Consumer):
         self._in_hand: list[bytes] = []
         self._next_take_over = self._renew_at = 0.0
 
-    def deliver(self, process: Process) -> None:
+    def deliver(self, process_item: Process, process: Process) -> None:
         """One read, from its first message to its replies."""
         entries, now_ms = self._read()
         self._in_hand, self._renew_at = list(entries), time.monotonic() + _RENEW_SECONDS
@@ -53,7 +53,7 @@ class StreamConsumer(dramatiq.Consumer):
                 groups[bundle.then][entry_id.decode()] = bundle
         replies: dict[str, list[tuple[int, Answer]]] = defaultdict(list)
         for then, bundles in groups.items():
-            answers = self._run(process, then, bundles, now_ms) or [None] * len(bundles)
+            answers = self._run(process_item, process, then, bundles, now_ms) or [None] * len(bundles)
             for bundle, answer in zip(bundles.values(), answers, strict=True):
                 if bundle.reply_to:
                     replies[bundle.reply_to].append((bundle.ticket, answer))
@@ -72,10 +72,12 @@ class StreamConsumer(dramatiq.Consumer):
     def close(self) -> None:
         self._line.close()
 
-    def _run(self, process: Process, then: str, bundles: dict[str, Bundle], now_ms: int) -> list[Answer] | None:
+    def _run(
+        self, process_item: Process, process: Process, then: str, bundles: dict[str, Bundle], now_ms: int
+    ) -> list[Answer] | None:
         for _ in range(_ATTEMPTS):
             settled = [
-                Settled(bundle.header, bundle.items, self._run_items(process, entry_id, bundle), now_ms)
+                Settled(bundle.header, bundle.items, self._run_items(process_item, entry_id, bundle), now_ms)
                 for entry_id, bundle in bundles.items()
             ]
             process(last := Delivery(self._queue_name, then, next(iter(bundles)), (settled,)))

@@ -1,11 +1,8 @@
-"""Messages and actors as Dramatiq's worker sees them, with nothing that a message for every event cannot afford."""
+"""A message as Dramatiq's worker sees it, light enough to make one for every event."""
 
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import dramatiq
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 # Tells Dramatiq that the actor's result has somewhere to go.
 _OPTIONS = {"pipe_target": "bundle"}
@@ -33,9 +30,6 @@ class Delivery(dramatiq.MessageProxy):
     def stuff_exception(self, exception: BaseException) -> None:
         self.crashed, self.result = True, RunAgain if isinstance(exception, RunAgain) else None
 
-    def clear_exception(self) -> None:
-        """None is kept."""
-
     @property
     def _message(self) -> dramatiq.Message[Any]:  # type: ignore[override]
         # Built only if a middleware asks for more: it would cost as much as validating the event.
@@ -45,10 +39,3 @@ class Delivery(dramatiq.MessageProxy):
         return f"{self.actor_name}({self.message_id})"
 
     __repr__ = __str__
-
-
-class QuietActor(dramatiq.Actor[P, R]):
-    """The stock actor times each call, and offers its arguments to the log."""
-
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self.fn(*args)  # type: ignore[call-arg]

@@ -1,7 +1,7 @@
 """A Dramatiq worker whose threads read for themselves.
 
 The stock worker hands each message from a consumer thread to a worker thread, which costs more than validating
-an event. Here every message still goes through Dramatiq's `process_message`, with its middleware.
+an event.
 """
 
 import logging
@@ -47,7 +47,7 @@ class ReadingThread(WorkerThread):
         with closing(self.broker.consume(self.queue_name, self.prefetch, _READ_TIMEOUT_MS)) as consumer:
             while self.running:
                 try:
-                    consumer.deliver(self.process_message)
+                    consumer.deliver(self.process_item, self.process_message)
                 except Exception as error:
                     # The heartbeat reports a Redis that is lost or full.
                     if not isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.OutOfMemoryError):
@@ -55,6 +55,16 @@ class ReadingThread(WorkerThread):
                     time.sleep(_RECONNECT_SECONDS)
                 self.last_read_ended = time.monotonic()
         self.broker.emit_before("worker_thread_shutdown", self)
+
+    def process_item(self, message: Delivery) -> None:
+        """Dramatiq's own steps are for middleware and for failures. With neither, they cost a third of an event."""
+        if not self.broker.middleware:
+            try:
+                message.result = self.broker.actors[message.actor_name].fn(*message.args)
+                return
+            except Exception:
+                pass  # an item's actor has no effects, so it can fail again where that is reported
+        self.process_message(message)
 
 
 class Worker(dramatiq.Worker):

@@ -82,3 +82,12 @@ assert len(rig.stored()) == outcomes["buffered"]
 """
     result = subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_asking_what_is_due_does_not_read_a_long_queue_through(tmp_path):
+    steps = []
+    with closing(Queue(tmp_path / "queue.db", FileKeyStore(tmp_path / "key"))) as queue:
+        queue.write(lambda transaction: transaction.add("lane", *[b"event"] * 5000))
+        queue._file.sql.set_progress_handler(lambda: steps.append(1), 100)
+        assert queue.write(lambda transaction: transaction.next_due("lane")) == 0
+    assert len(steps) < 5

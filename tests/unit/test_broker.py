@@ -40,7 +40,7 @@ class Rig:
     def drain(self):
         thread, consumer = ReadingThread(self.broker, "q", 100), self.broker.consume("q", 100, 1)
         while self.redis.xlen(stream_key("q")):
-            consumer.deliver(thread.process_message)
+            consumer.deliver(thread.process_item, thread.process_message)
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_a_costly_bundle_that_makes_progress_is_not_taken_over(rig, monkeypatch)
 
     def slowly(header, item):
         time.sleep(0.02)
-        rig.broker.consume("q", 100, 1).deliver(taken_over.append)
+        rig.broker.consume("q", 100, 1).deliver(taken_over.append, taken_over.append)
 
     rig.broker.get_actor("each").fn = slowly
     rig.enqueue(*[b"1"] * 25)

@@ -96,8 +96,10 @@ class Transaction:
 
     def next_due(self, lane: str) -> float | None:
         """None if the lane is empty."""
-        query = "SELECT min(coalesce(due_at, 0)) FROM records WHERE lane = ?"
-        due_at: float | None = self._sql.execute(query, [self.digest(lane)]).fetchone()[0]
+        # The first half stops at the first record that was never deferred, so a long queue is not read through.
+        query = """SELECT coalesce((SELECT 0 FROM records WHERE lane = :lane AND due_at IS NULL),
+                                   (SELECT min(due_at) FROM records WHERE lane = :lane))"""
+        due_at: float | None = self._sql.execute(query, {"lane": self.digest(lane)}).fetchone()[0]
         return due_at
 
     def defer(self, record: Record, now: float, due_at: float) -> None:
