@@ -37,7 +37,7 @@ def serve(process: str, queue_name: str, subjects: list[str], *, prefetch: int, 
         connected = True
         while not stopping.is_set():
             try:
-                broker.beat(queue_name)
+                worker.beat(queue_name)
                 connected = True
             except Unavailable:
                 if connected:

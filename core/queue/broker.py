@@ -27,7 +27,8 @@ _LONGEST_LIFE_MS = 30_000
 _NOW = "local time = redis.call('TIME'); local now = time[1] * 1000 + math.floor(time[2] / 1000)\n"
 _BEAT = f"""{_NOW}
     redis.call('ZADD', KEYS[1], now, ARGV[1])
-    redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - {_SILENCE_MS})"""
+    redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - {_SILENCE_MS})
+    return redis.call('ZRANGE', KEYS[1], 0, -1)"""
 _LIVE_WORKERS = f"{_NOW} return redis.call('ZRANGEBYSCORE', KEYS[1], now - {_SILENCE_MS}, '+inf')"
 _TRIM = f"""{_NOW}
     redis.call('XTRIM', KEYS[1], 'MINID', string.format('%d', now - {_LONGEST_LIFE_MS}))
@@ -107,9 +108,10 @@ class StreamBroker(dramatiq.Broker):
     def consume(self, queue_name: str, prefetch: int = 1, timeout: int = 30000) -> StreamConsumer:
         return StreamConsumer(Line(self.client), self.keys, queue_name, stream_key(queue_name), prefetch, timeout)
 
-    def beat(self, queue_name: str) -> None:
+    def beat(self, queue_name: str) -> bool:
+        """Returns whether this process comes first, by name, among those that are live."""
         with reaching_redis():
-            self._beat([_workers_key(queue_name)], [_process_name()])
+            return bool(min(self._beat([_workers_key(queue_name)], [_process_name()])).decode() == _process_name())
 
     def sign_off(self, queue_name: str) -> None:
         with reaching_redis():

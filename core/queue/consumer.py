@@ -43,10 +43,13 @@ class StreamConsumer(dramatiq.Consumer):
         self._in_hand: list[bytes] = []
         self._next_take_over = self._renew_at = 0.0
 
-    def deliver(self, process_item: Process, process: Process) -> None:
-        """One read, from its first message to its replies."""
+    def deliver(self, process_item: Process, process: Process) -> float:
+        """One read, from its first message to its replies. Returns the seconds that took, or 0 if nothing came."""
         entries, now_ms = self._read()
-        self._in_hand, self._renew_at = list(entries), time.monotonic() + _RENEW_SECONDS
+        if not entries:
+            return 0
+        began = time.monotonic()
+        self._in_hand, self._renew_at = list(entries), began + _RENEW_SECONDS
         groups: dict[str, dict[str, Bundle]] = defaultdict(dict)
         for entry_id, sealed in entries.items():
             if bundle := self._open(entry_id, sealed, now_ms):
@@ -61,13 +64,13 @@ class StreamConsumer(dramatiq.Consumer):
             # About `prefetch` messages a read, be the bundles large or small: a worker that took all there is
             # would leave the others, and PostgreSQL, idle meanwhile.
             self._entries_per_read = min(max(1, self._prefetch * len(sizes) // max(1, sum(sizes))), _MAX_ENTRIES)
-        if entries:
-            self._line.ask(
-                *(("PUBLISH", channel, pack(answers)) for channel, answers in replies.items()),
-                # Deleted first: a death in between leaves nothing in the stream that no one would ever read again.
-                ("XDEL", self._stream, *entries),
-                ("XACK", self._stream, _GROUP, *entries),
-            )
+        self._line.ask(
+            *(("PUBLISH", channel, pack(answers)) for channel, answers in replies.items()),
+            # Deleted first: a death in between leaves nothing in the stream that no one would ever read again.
+            ("XDEL", self._stream, *entries),
+            ("XACK", self._stream, _GROUP, *entries),
+        )
+        return time.monotonic() - began
 
     def close(self) -> None:
         self._line.close()

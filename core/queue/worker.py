@@ -21,6 +21,10 @@ log = logging.getLogger("ackord.queue")
 _READ_TIMEOUT_MS = 500
 _RECONNECT_SECONDS = 0.25
 _HELD_UP_SECONDS = 1
+# While one worker keeps up, the others stand by between reads. Taking turns would halve each group, and a commit
+# costs as much as twenty events do. As soon as work has piled up, their reads are no longer light.
+_LIGHT_SECONDS = 0.008
+_STAND_BY_SECONDS = 0.05
 
 
 class _NoHandover:
@@ -40,14 +44,15 @@ class ReadingThread(WorkerThread):
             broker=broker, consumers={queue_name: nobody}, work_queue=nobody, worker_timeout=_READ_TIMEOUT_MS
         )
         self.queue_name, self.prefetch, self.running = queue_name, prefetch, True
-        self.last_read_ended = time.monotonic()
+        self.last_read_ended, self.is_spare = time.monotonic(), False
 
     def run(self) -> None:
         self.broker.emit_after("worker_thread_boot", self)
         with closing(self.broker.consume(self.queue_name, self.prefetch, _READ_TIMEOUT_MS)) as consumer:
             while self.running:
                 try:
-                    consumer.deliver(self.process_item, self.process_message)
+                    if 0 < consumer.deliver(self.process_item, self.process_message) < _LIGHT_SECONDS and self.is_spare:
+                        time.sleep(_STAND_BY_SECONDS)
                 except Exception as error:
                     # The heartbeat reports a Redis that is lost or full.
                     if not isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.OutOfMemoryError):
@@ -80,6 +85,11 @@ class Worker(dramatiq.Worker):
     @property
     def is_held_up(self) -> bool:
         return any(time.monotonic() - reader.last_read_ended > _HELD_UP_SECONDS for reader in self._readers)
+
+    def beat(self, queue_name: str) -> None:
+        is_first = self.broker.beat(queue_name)
+        for reader in self._readers:
+            reader.is_spare = not is_first
 
     def start(self) -> None:
         self.broker.emit_before("worker_boot", self)
