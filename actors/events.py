@@ -22,6 +22,7 @@ from core.schemas import uuid_text
 log = logging.getLogger("ackord.events")
 
 _PROTOCOLS = {protocol.name: protocol for protocol in (MOBILE, GAME)}
+_STORES = {name: EventStore(services, protocol) for name, protocol in _PROTOCOLS.items()}
 
 
 @dramatiq.actor(queue_name=INGEST_QUEUE)
@@ -46,7 +47,7 @@ def store_events(bundles: list[Settled]) -> list[Answer]:
     for name, group in groups.items():
         protocol = _PROTOCOLS[name]
         try:
-            committed = EventStore(services, protocol).commit(list(group.values()))
+            committed = _STORES[name].commit(list(group.values()))
         except Unavailable:
             for judged in group.values():
                 log.warning("Could not commit a batch.", exc_info=True, extra=_about(judged.ingestion))

@@ -8,7 +8,7 @@ _LINGER_SECONDS = 1.5
 
 
 def main() -> None:
-    serve("worker", INGEST_QUEUE, ["events", "frames", "acks", "health"], prefetch=600, linger=_LINGER_SECONDS)
+    serve("worker", INGEST_QUEUE, ["events", "frames", "acks", "health"], prefetch=800, linger=_LINGER_SECONDS)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,32 @@ from core.intake.settle import Facts
 from core.keys import Keyring
 from core.statements import Statement
 
+_SOME_ARE_RETIRED = "(SELECT true FROM analytics_intake.retired_events ORDER BY event_id LIMIT 1)"
+_RETIRED = Statement(
+    f"SELECT 1 FROM analytics_intake.retired_events WHERE event_id = ANY($1::uuid[]) AND {_SOME_ARE_RETIRED}"
+)
 
-def look_up(connection: Connection, protocol: Protocol, group: list[Judged], keys: Keyring) -> Facts:
+
+def all_ids(group: list[Judged]) -> list[bytes]:
+    return [verdict.event_id for judged in group for verdict in judged.verdicts if verdict.event_id]
+
+
+def telling_ids(group: list[Judged]) -> list[bytes]:
+    """A device resends from the front of its queue, so a batch's first event tells whether it is a repeat.
+
+    The primary key catches a wrong guess, but only among events that are written, so the rejected ones are here too.
+    """
+    firsts = [verdict for judged in group for verdict in judged.verdicts[:1] if verdict.row]
+    rejected = [verdict for judged in group for verdict in judged.verdicts if not verdict.row]
+    return [verdict.event_id for verdict in firsts + rejected if verdict.event_id]
+
+
+def any_is_retired(connection: Connection, ids: list[bytes]) -> bool:
+    """Ask after writing them. An id that was retired just before is then seen, and any other has hit the key."""
+    return bool(_RETIRED.run(connection, uuid_array(ids)))
+
+
+def look_up(connection: Connection, protocol: Protocol, group: list[Judged], ids: list[bytes], keys: Keyring) -> Facts:
     facts = Facts(keys.hashes)
     actors = {
         subject: (judged.ingestion["actor_type"], actor_id)
@@ -23,7 +47,7 @@ def look_up(connection: Connection, protocol: Protocol, group: list[Judged], key
     }
     rows = _statement(protocol.name).run(
         connection,
-        uuid_array(sorted([verdict.event_id for judged in group for verdict in judged.verdicts if verdict.event_id])),
+        uuid_array(sorted(ids)),
         hash_array(actors),
         uuid_array([judged.ingestion["ingestion_id"] for judged in group]),
     )
@@ -49,8 +73,7 @@ def _statement(protocol: str) -> Statement:
             FROM analytics_intake.{protocol}_events WHERE event_id = ANY($1::uuid[])
             UNION ALL
             SELECT 'retired', uuid_send(event_id), NULL, NULL, subject, NULL
-            FROM analytics_intake.retired_events WHERE event_id = ANY($1::uuid[])
-              AND (SELECT true FROM analytics_intake.retired_events ORDER BY event_id LIMIT 1)
+            FROM analytics_intake.retired_events WHERE event_id = ANY($1::uuid[]) AND {_SOME_ARE_RETIRED}
             UNION ALL
             SELECT 'erased', subject, NULL, NULL, NULL, erased_at
             FROM analytics_intake.erasures WHERE subject = ANY($2::bytea[])

@@ -1,7 +1,9 @@
 """Commits whole ingestions: their events, rejections and counters, in one transaction."""
 
 import logging
+import time
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from itertools import repeat
 from operator import attrgetter, itemgetter
 
@@ -11,10 +13,10 @@ from ackord.contract.codes import Code, Rejection
 from core.activity import Outcomes, record_activity
 from core.database import Connection
 from core.errors import Unavailable
-from core.intake.lookup import look_up
+from core.intake.lookup import all_ids, any_is_retired, look_up, telling_ids
 from core.intake.model import NEW, Judged, Outcome, Protocol, Verdict
 from core.intake.rows import BATCH_COLUMNS, REJECTION_COLUMNS, record
-from core.intake.settle import settle
+from core.intake.settle import Facts, settle
 from core.locks import intake_transaction
 from core.queue.delivery import RunAgain
 from core.refusals import in_halves, is_refusal
@@ -27,12 +29,18 @@ OUR_FAULT = Rejection(Code.TEMPORARILY_UNAVAILABLE, "the event could not be hand
 
 # A lost race means that another worker has committed, so each attempt has less left to fight over.
 _RACES = 20
-_row, _event_type = attrgetter("row"), attrgetter("event_type")
+_WARY_SECONDS = 5
+_key, _row, _event_type = itemgetter(0), attrgetter("row"), attrgetter("event_type")
+
+
+class _WrongGuess(Exception):
+    pass
 
 
 class EventStore:
     def __init__(self, services: Services, protocol: Protocol) -> None:
         self._services, self._protocol = services, protocol
+        self._guess_again_at = 0.0
 
     def commit(self, group: list[Judged]) -> list[list[Outcome]]:
         """Returns after the commit. An ingestion that was committed before gets its first outcomes again."""
@@ -43,8 +51,8 @@ class EventStore:
             try:
                 with self._transaction() as connection:
                     return self._write(connection, group)
-            except UniqueViolation:
-                continue
+            except (UniqueViolation, _WrongGuess):
+                self._guess_again_at = time.monotonic() + _WARY_SECONDS
         raise Unavailable("Other workers kept storing the same events first.")
 
     def _transaction(self) -> AbstractContextManager[Connection]:
@@ -52,7 +60,7 @@ class EventStore:
 
     def _write(self, connection: Connection, group: list[Judged]) -> list[list[Outcome]]:
         services, protocol = self._services, self._protocol
-        facts = look_up(connection, protocol, group, services.settings.hash_keys)
+        facts, is_guess = self._look_up(connection, group)
         if {verdict.catalog_version for judged in group for verdict in judged.verdicts} - {facts.catalog_version, None}:
             services.catalogs.read(connection)
             raise RunAgain
@@ -73,15 +81,28 @@ class EventStore:
             _count(activity, judged.ingestion["application_id"], new, outcomes)
 
         # Every worker writes in key order, so two that hold the same ids cannot deadlock.
+        events = sorted(map(_row, stored), key=_key)
         for table, columns, rows in (
-            ("events", protocol.columns, list(map(_row, stored))),
-            ("event_batches", BATCH_COLUMNS, batches),
-            ("event_rejections", REJECTION_COLUMNS, rejections),
+            ("events", protocol.columns, events),
+            ("event_batches", BATCH_COLUMNS, sorted(batches, key=_key)),
+            ("event_rejections", REJECTION_COLUMNS, sorted(rejections, key=_key)),
         ):
             if rows:
-                copy_rows(connection, f"{protocol.name}_{table}", columns, sorted(rows, key=itemgetter(0)))
+                copy_rows(connection, f"{protocol.name}_{table}", columns, rows)
+        if is_guess and any_is_retired(connection, list(map(_key, events))):
+            raise _WrongGuess
         record_activity(connection, protocol.name, activity)
         return [outcomes_of[judged.ingestion["ingestion_id"]] for judged in group]
+
+    def _look_up(self, connection: Connection, group: list[Judged]) -> tuple[Facts, bool]:
+        """Also says whether it only guessed that most ids are new, which saves PostgreSQL a sixth of its work."""
+        about = partial(look_up, connection, self._protocol, group, keys=self._services.settings.hash_keys)
+        if time.monotonic() >= self._guess_again_at:
+            facts = about(ids := telling_ids(group))
+            is_guess = len(ids) < sum(len(judged.verdicts) for judged in group)
+            if not (is_guess and facts.owners):
+                return facts, is_guess
+        return about(all_ids(group)), False
 
     def _commit_what_fits(self, judged: Judged) -> list[Outcome]:
         def refuse(verdict: Verdict) -> None:
@@ -102,7 +123,7 @@ class EventStore:
             suppress(UniqueViolation) if len(verdicts) == 1 else nullcontext(),  # a repeat is no refusal
             self._transaction() as connection,
         ):
-            rows = sorted((verdict.row for verdict in verdicts if verdict.row), key=itemgetter(0))
+            rows = sorted((verdict.row for verdict in verdicts if verdict.row), key=_key)
             copy_rows(connection, f"{self._protocol.name}_events", self._protocol.columns, rows)
             connection.rollback()
         return [None] * len(verdicts)

@@ -6,7 +6,10 @@ import psycopg
 import pytest
 
 from core.database import Database
+from core.intake import store
 from core.locks import intake_transaction
+from core.operations.datasets import EVENTS
+from core.operations.deletion import retire_some
 from core.queue.consumer import RunAgain
 from tests.support.events import user_event
 from tests.support.store import commit, count, judged
@@ -85,3 +88,27 @@ def test_intake_commits_are_synchronous_whatever_the_default(services, default, 
     database = Database(f"{services.settings.database_url}?options=-csynchronous_commit%3D{default}")
     with closing(database), intake_transaction(database, 5) as connection:
         assert connection.execute("SHOW synchronous_commit").fetchone() == (used,)
+
+
+@pytest.mark.parametrize("retired", [None, "before", "meanwhile"])
+@pytest.mark.parametrize("changes", [{}, {"payload": []}], ids=["valid", "now invalid"])
+@pytest.mark.parametrize("position", [0, 1])
+def test_a_repeat_is_found_anywhere_in_a_batch(services, monkeypatch, position, changes, retired):
+    def retire():
+        retire_some(services, EVENTS, "event_id = %(id)s", {"id": old["event_id"]})
+
+    def retire_then_copy(*given, copy=store.copy_rows):
+        monkeypatch.undo()
+        retire()
+        copy(*given)
+
+    old, events, expected = user_event(), [user_event(), user_event()], ["stored", "stored"]
+    commit(services, judged(services, "user-1", [old]))
+    if retired == "before":
+        retire()
+    elif retired:
+        monkeypatch.setattr(store, "copy_rows", retire_then_copy)
+    events.insert(position, old | changes)
+    expected.insert(position, "duplicate")
+    assert commit(services, judged(services, "user-1", events)) == [expected]
+    assert (count(services, "mobile_events"), count(services, "mobile_event_batches")) == (2 if retired else 3, 2)
