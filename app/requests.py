@@ -8,10 +8,10 @@ from marshmallow import Schema, ValidationError
 
 from ackord.contract.codes import RequestCode
 from app.encodings import decompressed
-from core.contracts import first_problem
 from core.errors import Refused, Unavailable
 from core.identity.tokens import unauthenticated
 from core.schemas import Json
+from core.schemas.contracts import first_problem
 from core.services import Services
 from core.wire import parse_message
 

@@ -56,7 +56,7 @@ def _show(report: Report) -> None:
 
 def _show_problems(report: Report) -> None:
     for problem, count in report.findings.broken.items():
-        click.secho(f"{count:>11,} times {problem}, such as {report.findings.examples[problem]}", fg="red")
+        click.secho(f"{count:>11,} x {problem}, such as {report.findings.examples[problem]}", fg="red")
 
 
 main()

@@ -11,11 +11,11 @@ from unittest.mock import patch
 
 from core.activity import record_activity
 from core.database import Connection, Database
+from core.database.locks import intake_transaction
 from core.drone.acks import Ack
 from core.game import rules as game_rules
 from core.intake import store
 from core.intake.model import Verdict
-from core.locks import intake_transaction
 from core.mobile import precedent
 from workers import ingest
 

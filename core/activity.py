@@ -3,7 +3,7 @@
 from collections import Counter
 
 from core.database import Connection, Database
-from core.statements import JSONB, Statement
+from core.database.statements import JSONB, Statement
 from core.wire import encode
 
 # By application, event type and outcome.

@@ -4,7 +4,7 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 
 from core.database import Connection, Database
-from core.locks import Lock, take_lock
+from core.database.locks import Lock, take_lock
 from core.operations.feed import keep_positions_rising
 
 

@@ -104,7 +104,7 @@ class Settings:
     reply_timeout = Setting("ACKORD_REPLY_TIMEOUT", seconds(25), "8", "Seconds to wait for a commit before a 503.")
     body_timeout = Setting("ACKORD_BODY_TIMEOUT", seconds(600), "30", "Seconds that a client has to send its body.")
     max_backlog = Setting("ACKORD_MAX_BACKLOG", whole(1), "2000", "Batches that may wait in Redis before a 503.")
-    rate_limit = Setting("ACKORD_RATE_LIMIT", limits.parse, "1200/minute", "Requests for each principal.")
+    rate_limit = Setting("ACKORD_RATE_LIMIT", limits.parse, "1200/minute", "Requests for each principal, or player.")
 
     jwks_url = Setting("ACKORD_JWKS_URL", optional(url("https", "http")), "", "Your identity provider's public keys.")
     jwt_issuer = Setting("ACKORD_JWT_ISSUER", str, "", "The `iss` of its tokens. Required with a JWKS URL.")

@@ -8,9 +8,16 @@ groups:
         annotations: {summary: "Every batch gets a 503. Run `ackord status`."}
 
       - alert: AckordBacklog
-        expr: max(ackord_backlog_oldest_seconds) > 2
+        expr: max(ackord_backlog_oldest_seconds) > 0.25
         for: 5m
         annotations: {summary: "Start more workers, or see why PostgreSQL is slow."}
+
+      - alert: AckordRefusing
+        expr: >
+          max(sum by (instance) (rate(ackord_requests_total{status="503"}[5m])))
+          / max(sum by (instance) (rate(ackord_requests_total[5m]))) > 0.05
+        for: 5m
+        annotations: {summary: "Over 5% of requests get a 503. Devices keep their events; add capacity."}
 
       - alert: AckordProcessMissing
         expr: max by (process) (ackord_processes{process=~"jobs|clock"}) == 0

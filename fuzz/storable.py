@@ -9,7 +9,7 @@ from psycopg.adapt import Transformer
 from psycopg.postgres import types
 from psycopg.pq import Format
 
-from core.statements import JSONB
+from core.database.statements import JSONB
 
 _BITS = {"int2": 16, "int4": 32, "int8": 64}
 _TEXT_ARRAY = Transformer().get_loader(types["text"].array_oid, Format.BINARY)

@@ -9,8 +9,8 @@ from importlib import import_module
 import psycopg
 
 from core.database import Database
+from core.database.locks import end_frozen_transactions
 from core.errors import Unavailable
-from core.locks import end_frozen_transactions
 from core.process import calm_the_collector, start_process, stop_signal
 from core.queue.worker import Worker
 

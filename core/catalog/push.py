@@ -1,7 +1,7 @@
 from core.catalog.compatibility import breaking_changes
 from core.catalog.model import Catalog
+from core.database.locks import hold_intake
 from core.errors import AckordError
-from core.locks import hold_intake
 from core.services import Services
 
 

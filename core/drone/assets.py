@@ -4,9 +4,9 @@ from datetime import timedelta
 from typing import Any
 
 from core.database import Connection, Database
+from core.database.locks import Lock, take_lock
 from core.drone.certificates import Authority, Credential
 from core.errors import AckordError
-from core.locks import Lock, take_lock
 
 CERTIFICATE_LIFE = timedelta(days=2 * 365)
 

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from core.arrays import uuid_array
 from core.database import Connection
+from core.database.arrays import uuid_array
+from core.database.statements import Statement
 from core.drone.ledger import Ledger, Span
 from core.drone.rules import COLUMNS, Frame, Gap, Message
 from core.drone.settle import Session
-from core.statements import Statement
 
 _FRAME_COLUMNS = ", ".join(f"uuid_send({name})" if kind == "bytea" else name for name, kind in COLUMNS.items())
 _RUNS = "unnest(%s::text[]::uuid[], %s::bigint[], %s::bigint[]) AS run (session, low, high)"

@@ -8,11 +8,11 @@ from marshmallow import EXCLUDE, Schema
 from ackord.contract.codes import RequestCode
 from ackord.contract.documents import format_time
 from ackord.contract.limits import MAX_CLOCK_SKEW
-from core.contracts import Count, Time
 from core.database import Database
+from core.database.locks import Lock, intake_transaction, try_lock
 from core.drone.acks import Ack
 from core.errors import Refused
-from core.locks import Lock, intake_transaction, try_lock
+from core.schemas.contracts import Count, Time
 
 log = logging.getLogger("ackord.drone")
 

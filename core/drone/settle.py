@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from core.database.statements import Row
 from core.drone.ledger import ABANDONED, REJECTED, STORED, Ledger
 from core.drone.rules import Frame, Gap, Message, Status, Unattributed
 from core.schemas import Json
-from core.statements import Row
 
 
 @dataclass

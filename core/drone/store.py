@@ -10,18 +10,18 @@ from typing import NamedTuple
 from ackord.contract.documents import format_time
 from ackord.contract.limits import MAX_FRAME_BYTES
 from core.activity import Outcomes, record_activity
-from core.arrays import uuid_array
 from core.database import Connection
+from core.database.arrays import uuid_array
+from core.database.locks import intake_transaction
+from core.database.refusals import in_halves
+from core.database.statements import JSONB, Statement, copy_rows
 from core.drone.acks import Ack
 from core.drone.ledger import ABANDONED, REJECTED, STORED
 from core.drone.lookup import end_of_run, lock_sessions
 from core.drone.rules import COLUMNS, Frame, Gap, Message, given_up
 from core.drone.settle import Audited, Session, settle
-from core.locks import intake_transaction
-from core.refusals import in_halves
 from core.schemas import uuid_text
 from core.services import Services
-from core.statements import JSONB, Statement, copy_rows
 from core.wire import encode
 
 log = logging.getLogger("ackord.drone")

@@ -4,9 +4,9 @@ from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate, vali
 from psycopg.types.json import Jsonb
 
 from ackord.contract.diagnostics import FILTER_REASONS, LOSS_REASONS
-from core.contracts import Count, Uuid
 from core.database import Database
 from core.schemas import Json
+from core.schemas.contracts import Count, Uuid
 
 
 def _breakdown(name: str, reasons: tuple[str, ...]) -> fields.Nested:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from ackord.contract.codes import Code, Rejection
 from ackord.contract.content import check_content
 from ackord.contract.limits import MAX_GAME_EVENT_BYTES, MAX_ID_BYTES, MAX_SEQUENCE
-from core.arrays import text_array
 from core.catalog.model import Catalog
+from core.database.arrays import text_array
+from core.database.statements import JSONB
 from core.identity.principal import opaque_id_problem
 from core.intake.content import flawed_rejection
 from core.intake.model import Ingestion, Verdict
 from core.schemas import Json, Schema, closed_object
-from core.statements import JSONB
 from core.wire import encode, parse
 
 INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32600, -32601, -32602

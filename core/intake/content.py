@@ -4,9 +4,8 @@ from typing import Any
 
 from ackord.contract.codes import Code, Rejection
 from ackord.contract.content import check_content
-from core.intake.payloads import last_rejection
-from core.outline import is_small
 from core.schemas import Flaw, Schema
+from core.schemas.outline import is_small
 
 _MAX_VALUES_SCANNED = 100
 _KEY_LENGTH_PER_VALUE = 32
@@ -53,3 +52,20 @@ class _Start:
                 items.append(self.of(child))
             return items
         return value
+
+
+def last_rejection(
+    content: Rejection | None, envelope_flaws: list[Flaw], payload_flaws: list[Flaw], payload_name: str
+) -> Rejection | None:
+    """Picks by the contract's order: prohibited content, an unknown field, the payload, then anything else."""
+    if content and content.code is Code.PROHIBITED_CONTENT:
+        return content
+    payload_flaws = [flaw._replace(path=(payload_name, *flaw.path)) for flaw in payload_flaws]
+    for flaw in (*payload_flaws, *envelope_flaws):
+        if flaw.is_unknown_field:
+            return Rejection(Code.UNKNOWN_FIELD, flaw.message())
+    for flaw in payload_flaws:
+        # A NaN breaks a schema only by way of its marker, and `content` names the real cause.
+        if not flaw.at_marker:
+            return Rejection(Code.INVALID_PAYLOAD, flaw.message())
+    return content or (Rejection(Code.INVALID_EVENT, envelope_flaws[0].message()) if envelope_flaws else None)

@@ -3,13 +3,13 @@
 from functools import cache
 
 from ackord.contract.codes import Code, Rejection
-from core.arrays import hash_array, uuid_array
 from core.catalog.model import BUILT_IN_VERSION
 from core.database import Connection
+from core.database.arrays import hash_array, uuid_array
+from core.database.statements import Statement
 from core.intake.model import DUPLICATE, NEW, Judged, Outcome, Protocol
 from core.intake.settle import Facts
 from core.keys import Keyring
-from core.statements import Statement
 
 _SOME_ARE_RETIRED = "(SELECT true FROM analytics_intake.retired_events ORDER BY event_id LIMIT 1)"
 _RETIRED = Statement(

@@ -1,11 +1,11 @@
 """The batch and rejection rows that record an ingestion."""
 
 from ackord.contract.codes import Rejection
-from core.arrays import smallint_array
+from core.database.arrays import smallint_array
+from core.database.statements import Row
 from core.intake.model import DUPLICATE, NEW, Judged, Outcome
 from core.intake.settle import ERASED, Facts
 from core.schemas import uuid_bytes
-from core.statements import Row
 
 BATCH_COLUMNS = {
     "ingestion_id": "bytea",

@@ -12,16 +12,16 @@ from psycopg.errors import UniqueViolation
 from ackord.contract.codes import Code, Rejection
 from core.activity import Outcomes, record_activity
 from core.database import Connection
+from core.database.locks import intake_transaction
+from core.database.refusals import in_halves, is_refusal
+from core.database.statements import Row, copy_rows
 from core.errors import Unavailable
 from core.intake.lookup import all_ids, any_is_retired, look_up, telling_ids
 from core.intake.model import NEW, Judged, Outcome, Protocol, Verdict
 from core.intake.rows import BATCH_COLUMNS, REJECTION_COLUMNS, record
 from core.intake.settle import Facts, settle
-from core.locks import intake_transaction
 from core.queue.delivery import RunAgain
-from core.refusals import in_halves, is_refusal
 from core.services import Services
-from core.statements import Row, copy_rows
 
 log = logging.getLogger("ackord.store")
 

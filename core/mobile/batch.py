@@ -9,9 +9,9 @@ from marshmallow import Schema, ValidationError, fields, validate
 
 from ackord.contract.codes import RequestCode
 from ackord.contract.limits import MAX_BATCH_EVENTS, MAX_CLOCK_SKEW, MAX_ID_BYTES
-from core.contracts import Time, Uuid, first_problem, load_flat
 from core.errors import Refused
 from core.mobile.envelope import ENVELOPE
+from core.schemas.contracts import Time, Uuid, first_problem, load_flat
 from core.wire import WrongShape, items_of, list_start, parse, split
 
 _COUNT_RULE = f"must be a list of 1 to {MAX_BATCH_EVENTS} events"

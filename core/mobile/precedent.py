@@ -12,10 +12,10 @@ import msgspec
 from ackord.contract.content import check_content
 from ackord.contract.limits import MAX_PAYLOAD_BYTES, MAX_SEQUENCE
 from core.catalog.model import Catalog, EventType
+from core.database.statements import JSONB, Row
 from core.intake.model import Ingestion, Verdict
 from core.mobile import rules
 from core.schemas import is_time, is_uuid, uuid_bytes
-from core.statements import JSONB, Row
 from core.wire import encode, parse, read_number
 
 # However its numbers grow when they are written again, such an event is within every limit of size.

@@ -17,12 +17,12 @@ from ackord.contract.limits import (
     SCHEMA_VERSION,
 )
 from core.catalog.model import Catalog, EventType
+from core.database.statements import JSONB
 from core.intake.content import flawed_rejection
+from core.intake.for_the_record import type_for_the_record, version_for_the_record
 from core.intake.model import Ingestion, Verdict
-from core.intake.payloads import type_for_the_record, version_for_the_record
 from core.mobile.envelope import ENVELOPE, SESSION_FIELDS
 from core.schemas import TIME_RULE, Flaw, Json, is_uuid, parse_time, uuid_bytes
-from core.statements import JSONB
 from core.wire import encode, parse
 
 COLUMNS = {

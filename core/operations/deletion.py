@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from core.database import Connection
-from core.locks import hold_intake
+from core.database.locks import hold_intake
+from core.database.statements import copy_rows
 from core.operations.datasets import FRAMES, Dataset, Selection
 from core.services import Services
-from core.statements import copy_rows
 
 STEP_ROWS = 2000
 # A step is followed by this many times its own length of rest, which leaves the database to the intake.

@@ -5,9 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from core.database import Connection, Database
+from core.database.locks import hold_intake
 from core.identity.principal import PLAYER, VENDOR_MEMBER
 from core.keys import Keyring
-from core.locks import hold_intake
 from core.operations.datasets import EVENTS, GAME_EVENTS, Dataset
 from core.operations.deletion import retire_some
 from core.services import Services

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from core.database import Database
-from core.locks import hold_intake
+from core.database.locks import hold_intake
 from core.operations.datasets import DATASETS, FRAMES
 from core.operations.deletion import Step, delete_some, gently, retire_some
 from core.services import Services

@@ -6,8 +6,8 @@ import psycopg
 import pytest
 
 from core.database import Database
+from core.database.locks import intake_transaction
 from core.intake import store
-from core.locks import intake_transaction
 from core.operations.datasets import EVENTS
 from core.operations.deletion import retire_some
 from core.queue.consumer import RunAgain

@@ -5,13 +5,13 @@ import json
 import pytest
 from pyarrow import parquet
 
+from core.database.statements import copy_rows
 from core.errors import AckordError
 from core.migrate import migrate
 from core.mobile.rules import COLUMNS
 from core.operations.datasets import DATASETS, EVENTS, Selection
 from core.operations.export import FORMATS, export
 from core.operations.feed import page
-from core.statements import copy_rows
 from tests.support.deployment import eventually
 from tests.support.events import user_event
 from tests.support.store import commit, judged

@@ -1,3 +1,4 @@
+import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 
@@ -15,3 +16,8 @@ def test_migrations_that_run_at_once_apply_each_script_once(empty):
     with ThreadPoolExecutor(4) as pool:
         applied = list(pool.map(migrate, [empty.database] * 4))
     assert sorted(applied) == [[], [], [], ALL]
+
+
+def test_released_migrations_are_never_edited():
+    released = b"".join(files("migrations").joinpath(f"{name}.sql").read_bytes() for name in ALL[:5])
+    assert hashlib.sha256(released).hexdigest().startswith("b6bc1fb51945aba9")

@@ -7,7 +7,7 @@ import sys
 import dramatiq
 
 from actors import services
-from core import statements
+from core.database import statements
 from core.drone.store import FrameStore
 from workers import ingest
 

@@ -14,8 +14,8 @@ from core.game.rules import judge
 from core.intake.content import flawed_rejection
 from core.intake.model import new_ingestion
 from core.mobile.batch import read_batch
-from core.outline import outline
 from core.schemas import Schema
+from core.schemas.outline import outline
 from core.wire import parse, split_list
 from tests.support.events import ABSENT, GAME, batch, call, dump, nested
 

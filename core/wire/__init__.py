@@ -18,8 +18,8 @@ from ackord.contract.codes import RequestCode
 from ackord.contract.content import NOT_FINITE, TOO_DEEP
 from ackord.contract.limits import MAX_FRAMES_PER_REQUEST, MAX_GAME_CALLS, MAX_GAME_EVENT_BYTES, MAX_NESTING
 from core.errors import Refused
-from core.repair import repaired
 from core.schemas import Json
+from core.wire.repair import repaired
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from enum import IntEnum
 
 from core.database import Connection, Database
-from core.statements import run_script
+from core.database.statements import run_script
 
 _FROZEN_SECONDS = 5
 

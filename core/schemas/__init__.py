@@ -11,7 +11,7 @@ import jsonschema_rs
 import msgspec
 
 from ackord.contract.content import NOT_FINITE, TOO_DEEP, Path, field_name
-from core.outline import is_small, outline
+from core.schemas.outline import is_small, outline
 
 Json = dict[str, Any]
 
