@@ -33,8 +33,7 @@ def sign_in() -> ResponseReturnValue:
     except Refused as error:
         return _form(error, explained=True)
     response = redirect(url_for(".overview"), 303)
-    secure = request.is_secure or request.headers.get("X-Forwarded-Proto") == "https"
-    response.set_cookie(_COOKIE, token, path=routes.url_prefix, httponly=True, samesite="Lax", secure=secure)
+    response.set_cookie(_COOKIE, token, path=routes.url_prefix, httponly=True, samesite="Lax", secure=request.is_secure)
     return response
 
 

@@ -25,6 +25,8 @@ Headers = list[tuple[str, str]]
 Application = Callable[[dict[str, Any], Any], Iterable[bytes]]
 
 _READ_BYTES = 64 * 1024
+# For a client to take any more of its answer.
+_READER_SECONDS = 60
 _MAX_HEAD_BYTES = 64 * 1024
 # Many clients look at the answer only once they have sent everything, so an unwanted body is read and dropped.
 _MAX_DROPPED_BYTES = 4 * MAX_GAME_BATCH_BYTES
@@ -92,6 +94,7 @@ class Connection:
 
     def close(self) -> None:
         self._crowd.connections -= 1
+        del self._parser, self._body  # the parser refers back to us, and the collector seldom runs
         self._readable.close()
         self._socket.close()
 
@@ -127,6 +130,8 @@ class Connection:
                 text = value.decode("latin-1")
                 environ[key] = f"{environ[key]},{text}" if key in environ else text
         self._owes_continue = "HTTP_EXPECT" in environ
+        if environ.get("HTTP_X_FORWARDED_PROTO") == "https":  # a client that lies affects only its own redirects
+            environ["wsgi.url_scheme"] = "https"
 
         started: list[Any] = []
         chunks = application(environ, lambda status, headers, *_: started.extend((status, headers)))
@@ -151,13 +156,14 @@ class Connection:
             lines += f"Content-Length: {len(body)}\r\n"
         connection = "keep-alive" if keep_alive else "close"
         head = f"HTTP/1.1 {status}\r\nDate: {_date(int(time.time()))}\r\nConnection: {connection}\r\n{lines}\r\n"
-        self._writing, self.since, data = True, time.monotonic(), head.encode("latin-1") + body
+        self._writing, self.patience, unsent = True, _READER_SECONDS, memoryview(head.encode("latin-1") + body)
         self._crowd.awaited.add(self)
         try:
-            if (sent := self._socket.send(data)) < len(data):  # `sendall` would first ask for the buffer's size
-                self._socket.sendall(memoryview(data)[sent:])
+            while unsent:
+                self.since = time.monotonic()
+                unsent = unsent[self._socket.send(unsent) :]
         finally:
-            self._writing = False
+            self._writing, self.patience = False, self._crowd.body_timeout
             self._crowd.awaited.discard(self)
 
     def _drop_body(self) -> None:

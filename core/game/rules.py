@@ -11,7 +11,7 @@ from core.catalog.model import Catalog
 from core.database.arrays import text_array
 from core.database.statements import JSONB
 from core.identity.principal import opaque_id_problem
-from core.intake.content import flawed_rejection
+from core.intake.flawed import flawed_rejection
 from core.intake.model import Ingestion, Verdict
 from core.schemas import Json, Schema, closed_object
 from core.wire import encode, parse

@@ -18,7 +18,7 @@ from ackord.contract.limits import (
 )
 from core.catalog.model import Catalog, EventType
 from core.database.statements import JSONB
-from core.intake.content import flawed_rejection
+from core.intake.flawed import flawed_rejection
 from core.intake.for_the_record import type_for_the_record, version_for_the_record
 from core.intake.model import Ingestion, Verdict
 from core.mobile.envelope import ENVELOPE, SESSION_FIELDS

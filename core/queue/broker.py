@@ -60,6 +60,10 @@ class StreamBroker(dramatiq.Broker):
         self.enqueue_bundles(message.queue_name, [Bundle("", message.actor_name, None, [])])
         return message
 
+    @property
+    def is_enqueuing(self) -> bool:
+        return self._enqueuing.locked()
+
     def enqueue_bundles(self, queue_name: str, bundles: list[Bundle]) -> None:
         """All at once, so that one worker gets them as a group."""
         stream = stream_key(queue_name)

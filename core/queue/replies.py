@@ -60,7 +60,7 @@ class Caller:
             if len(self._unsent) == 1:
                 self._send_by = call.began + _GATHER_SECONDS
                 self._wakes.put(True)
-        if call.began > self._send_by:
+        if call.began > self._send_by and not self._broker.is_enqueuing:  # only the sender may queue for Redis
             self._send()
         answer = call.mailbox.get()
         if isinstance(answer, Unavailable):

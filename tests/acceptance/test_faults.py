@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -135,6 +136,21 @@ def test_an_outage_is_a_503_and_service_resumes_by_itself(ackord, victim):
         child.start()
     eventually(lambda: ackord.post(user, body).status == 200)
     assert ackord.count(user) == 1
+
+
+def test_requests_do_not_queue_up_behind_a_frozen_redis(ackord):
+    def post(number):
+        time.sleep(number / 50)
+        return ackord.post(user, batch([user_event(user)])).status
+
+    user, redis = new_id(), ackord.stack.children["redis"]
+    ackord.send(user, [user_event(user)])
+    os.kill(redis.pid, signal.SIGSTOP)
+    try:
+        with ThreadPoolExecutor(20) as pool:
+            assert set(pool.map(post, range(20), timeout=20)) == {503}
+    finally:
+        os.kill(redis.pid, signal.SIGCONT)
 
 
 def test_redis_may_lose_everything(ackord):

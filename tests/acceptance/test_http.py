@@ -2,11 +2,13 @@
 
 import http.client
 import socket
+import time
+from urllib.parse import urlsplit
 
 import pytest
 
-from ackord.contract.routes import MOBILE_EVENTS
-from tests.support.events import batch, dump, new_id, user_event
+from ackord.contract.routes import GAME_RPC, MOBILE_EVENTS
+from tests.support.events import GAME, batch, call, dump, new_id, user_event
 
 PATH = MOBILE_EVENTS["user"]
 
@@ -104,3 +106,23 @@ def test_a_broken_chunk_keeps_the_clients_events_and_ends_the_connection(ackord,
     wire.answer()
     wire.send(b"2\r\n{}\r\nzz\r\n")
     assert (wire.answer()[0], wire.is_closed()) == (503, True)
+
+
+def test_a_redirect_keeps_the_scheme_that_the_proxy_names(wire):
+    wire.send(b"GET /console HTTP/1.1\r\nHost: ackord.example\r\nX-Forwarded-Proto: https\r\n\r\n")
+    assert wire.answer()[1]["Location"] == "https://ackord.example/console/"
+
+
+def test_a_slow_reader_gets_all_of_an_answer_for_as_long_as_it_reads(ackord):
+    url, id_ = ackord.start_web(ACKORD_BODY_TIMEOUT="1"), "x" * 7 * 2**20
+    body = dump(call(new_id(), call_id=id_))
+    head = f"POST {GAME_RPC} HTTP/1.1\r\nAuthorization: Bearer {ackord.issue('game', GAME)}\r\nConnection: close\r\n"
+    with socket.socket() as connection:
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**16)
+        connection.connect(("127.0.0.1", urlsplit(url).port))
+        connection.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+        received = 0
+        while piece := connection.recv(2**16):
+            received += len(piece)
+            time.sleep(len(piece) / 2e6)
+    assert received > len(id_)

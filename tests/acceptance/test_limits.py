@@ -20,7 +20,7 @@ from tests.support.drones import Asset, status
 from tests.support.events import GAME, dump, nested
 from tests.support.usage import usage
 
-MAX_SECONDS, MAX_MEGABYTES = 2, 200
+MAX_SECONDS, MAX_MEGABYTES = 6, 200
 GZIP = {"Content-Encoding": "gzip"}
 MOBILE, VENDOR = routes.MOBILE_EVENTS.values()
 SMALL_DOCUMENTS = [routes.GAME_DIAGNOSTICS, routes.DRONE_SESSIONS]

@@ -14,7 +14,7 @@ from core.catalog.compatibility import breaking_changes
 from core.catalog.lint import lint
 from core.catalog.model import Catalog
 from core.catalog.python_classes import python_classes
-from core.intake.content import last_rejection
+from core.intake.flawed import last_rejection
 
 
 def source(payload=None, **entry):

@@ -11,7 +11,7 @@ from core.catalog.payload_schema import prepared
 from core.errors import Refused
 from core.game.protocol import players_in, read_calls
 from core.game.rules import judge
-from core.intake.content import flawed_rejection
+from core.intake.flawed import flawed_rejection
 from core.intake.model import new_ingestion
 from core.mobile.batch import read_batch
 from core.schemas import Schema

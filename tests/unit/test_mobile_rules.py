@@ -222,3 +222,8 @@ def test_any_value_in_any_field_gets_a_verdict_and_never_a_crash(path, value):
     assert (verdict.row is None) != (verdict.rejection is None)
     if verdict.row:
         assert_row_is_storable(COLUMNS, verdict.row)
+
+
+def test_prohibited_content_outranks_an_unknown_field_however_far_in_it_is():
+    extra = {"many": [0] * 500, "last": "ada@example.org"}
+    assert verdict_on(changed(EVENT, {"context__extra": extra, "payload__x": 1})).rejection.code == "prohibited_content"
