@@ -13,7 +13,7 @@ _NAMES = ["events", "frames", "clients", "full_table", "scaling", "overload"]
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(_NAMES))
-@click.option("--seconds", default=5, show_default=True, help="For each round of a load.")
+@click.option("--seconds", default=3, show_default=True, help="For each round of a load.")
 @click.option("--rounds", default=3, show_default=True, help="The median one is shown.")
 @click.option("--only", default="", help="Just the loads with this in their name.")
 @click.option(

@@ -74,6 +74,7 @@ class Sender(ABC):
                 last, data = self._bursts.popleft()
                 unacknowledged.append((last, time.perf_counter(), data))
                 self._writer.write(data)
+                await self._writer.drain()
             if not (data := await self._reader.read(65536)):
                 raise ConnectionResetError
             if b"HTTP/1.1 503" in data:
