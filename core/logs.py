@@ -38,7 +38,7 @@ class Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         moment = datetime.fromtimestamp(record.created, UTC)
-        details = {name: vars(record)[name] for name in sorted(vars(record).keys() - _RECORD_ATTRIBUTES)}
+        details = {name: value for name, value in vars(record).items() if name not in _RECORD_ATTRIBUTES}
         stack = ""
         if record.exc_info and (error := record.exc_info[1]):
             details["error"] = describe(error)
