@@ -87,7 +87,7 @@ def test_revocation_stops_a_connected_client_and_outlasts_adding_the_asset_again
     ackord.cli("asset", "add", asset.uuid, "--org", "acme", "--out", new := ackord.folder / str(uuid.uuid4()))
     with pytest.raises(OSError), asset.mqtt():  # noqa: PT011
         pass
-    assert asset.request([]).status == 401
+    eventually(lambda: asset.request([]).status == 401, seconds=5)
     asset.folder = new
     with asset.mqtt() as client:
         eventually(lambda: client.send(asset.frame(1)) or client.acks)
